@@ -1,0 +1,45 @@
+import { BadRecord } from '../base/errors.js'
+
+/** Reads zigzag varints from `bytes`, between `position` and `end`. */
+export class ByteReader {
+  bytes: Buffer = Buffer.alloc(0)
+  position = 0
+  end = 0
+
+  open(bytes: Buffer, start = 0, end = bytes.length): this {
+    this.bytes = bytes
+    this.position = start
+    this.end = end
+    return this
+  }
+
+  /** Exact for safe integers. A larger value gives a result that is not a safe integer. */
+  varint(): number {
+    const { bytes, end } = this
+    let at = this.position
+    if (at >= end) throw cutShort()
+    let byte = bytes[at++]!
+    const negative = byte & 1
+    let magnitude = (byte & 0x7f) >> 1
+    for (let scale = 64; byte > 0x7f; scale *= 128) {
+      if (at >= end) throw cutShort()
+      if (scale > 2 ** 62) throw new BadRecord('a number is longer than 10 bytes')
+      byte = bytes[at++]!
+      magnitude += (byte & 0x7f) * scale
+    }
+    this.position = at
+    return negative ? -magnitude - 1 : magnitude
+  }
+
+  /** Moves past `count` bytes and returns where they start. */
+  skip(count: number): number {
+    const start = this.position
+    if (count < 0 || start + count > this.end) throw cutShort()
+    this.position = start + count
+    return start
+  }
+}
+
+function cutShort(): BadRecord {
+  return new BadRecord('the bytes end before the data does')
+}

@@ -1,0 +1,31 @@
+import { defineConfig } from 'vitest/config'
+
+const conditions = ['weir-source', 'node']
+
+export default defineConfig({
+  ssr: { resolve: { conditions } },
+  test: {
+    testTimeout: 30_000,
+    hookTimeout: 60_000,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'local',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/kafka/**', 'test/vectors/**'],
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'kafka',
+          include: ['test/kafka/**/*.test.ts'],
+          globalSetup: 'test/services/global-setup.ts',
+          testTimeout: 120_000,
+        },
+      },
+      { extends: true, test: { name: 'vectors', include: ['test/vectors/**/*.test.ts'] } },
+    ],
+  },
+})
