@@ -1,0 +1,95 @@
+import type {
+  Engine,
+  Following,
+  FollowListener,
+  GroupMember,
+  GroupOptions,
+  Position,
+  Producer,
+  TopicInfo,
+  TopicPartition,
+  TopicSpec,
+  Write,
+} from '../../ports/engine.js'
+import { Compactor } from './compactor.js'
+import { Followers } from './followers.js'
+import { EmbeddedMember } from './member.js'
+import { Partitions } from './partitions.js'
+import { EmbeddedProducer } from './producer.js'
+import { promised, type Store } from './store.js'
+
+export class EmbeddedEngine implements Engine {
+  readonly clusterId: string
+  private readonly partitions: Partitions
+  private readonly followers: Followers
+  private readonly compactor: Compactor
+  private readonly members: GroupMember[] = []
+  private closing: Promise<void> | undefined
+
+  constructor(private readonly store: Store) {
+    this.clusterId = store.clusterId
+    this.partitions = new Partitions(store)
+    this.followers = new Followers(store, this.partitions)
+    this.compactor = new Compactor(store, this.partitions)
+  }
+
+  describeTopics(names: readonly string[]): Promise<Map<string, TopicInfo>> {
+    return this.read(() => {
+      const found = names.flatMap((name) => this.partitions.describe(name) ?? [])
+      return new Map(found.map((info) => [info.name, info]))
+    })
+  }
+
+  createTopics(specs: readonly TopicSpec[]): Promise<void> {
+    return promised(() => this.store.write(() => specs.forEach((spec) => this.partitions.create(spec))))
+  }
+
+  listOffsets(partitions: readonly TopicPartition[], at: 'start' | 'end' | number): Promise<number[]> {
+    return this.read(() =>
+      partitions.map((partition) => {
+        const { end } = this.partitions.extent(partition)
+        return at === 'start' ? 0 : at === 'end' ? end : this.partitions.offsetAt(partition, at)
+      }),
+    )
+  }
+
+  /** Always stable, since offsets reach the store only with their commit. */
+  committedOffsets(group: string, partitions: readonly TopicPartition[]): Promise<(number | undefined)[]> {
+    return this.read(() =>
+      partitions.map(({ topic, partition }) => this.store.get<number>(['offset', group, topic, partition])),
+    )
+  }
+
+  follow(from: Position, listener: FollowListener): Following {
+    const following = this.followers.add(from, listener)
+    if (this.closing) following.stop()
+    return following
+  }
+
+  openProducer(transactionalId: string): Promise<Producer> {
+    const committed = (writes: readonly Write[]): void => {
+      this.followers.wake()
+      for (const write of writes) this.compactor.consider(write)
+    }
+    return promised(() => new EmbeddedProducer(this.store, this.partitions, transactionalId, committed))
+  }
+
+  joinGroup(options: GroupOptions): GroupMember {
+    const member = new EmbeddedMember(this.store, options)
+    this.members.push(member)
+    return member
+  }
+
+  close(): Promise<void> {
+    this.followers.stop()
+    this.closing ??= Promise.all([
+      ...this.members.map((member) => member.leave()),
+      this.compactor.finish(),
+    ]).then(() => this.store.close())
+    return this.closing
+  }
+
+  private read<T>(look: () => T): Promise<T> {
+    return promised(() => this.store.read(look))
+  }
+}

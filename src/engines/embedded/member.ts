@@ -1,0 +1,141 @@
+import { randomUUID } from 'node:crypto'
+import { hostname } from 'node:os'
+import { WeirError } from '../../base/errors.js'
+import { log } from '../../base/log.js'
+import { isAlive } from '../../base/processes.js'
+import type { GroupMember, GroupOptions, Membership } from '../../ports/engine.js'
+import type { Store } from './store.js'
+
+const CHECK_MS = 100
+
+/** A group has one seat, and whoever holds it runs the whole job. */
+interface Seat extends Membership {
+  readonly host: string
+  readonly pid: number
+  /** The end of the session. Zero once the member has left. */
+  readonly until: number
+}
+
+function seatOf(store: Store, group: string): Seat | undefined {
+  return store.get(['seat', group])
+}
+
+export function isCurrent(store: Store, { group, generation, memberId }: Membership): boolean {
+  const seat = seatOf(store, group)
+  return seat?.generation === generation && seat.memberId === memberId && seat.until > 0
+}
+
+function isAbandoned(seat: Seat): boolean {
+  return seat.until < Date.now() || (seat.host === hostname() && !isAlive(seat.pid))
+}
+
+export class EmbeddedMember implements GroupMember {
+  private readonly memberId = randomUUID()
+  private readonly timer = setInterval(() => this.check(), CHECK_MS)
+  private state: 'joining' | 'assigned' | 'revoking' | 'ended' = 'joining'
+  private membership: Membership | undefined
+  private saidWaiting = false
+
+  constructor(
+    private readonly store: Store,
+    private readonly options: GroupOptions,
+  ) {
+    setImmediate(() => this.check())
+  }
+
+  rejoin(): void {
+    this.revoke(false)
+  }
+
+  leave(): Promise<void> {
+    if (this.state !== 'ended') {
+      this.state = 'ended'
+      clearInterval(this.timer)
+      try {
+        this.holdUntil(0)
+      } catch {
+        // The session runs out by itself.
+      }
+    }
+    return Promise.resolve()
+  }
+
+  private check(): void {
+    if (this.state === 'ended') return
+    try {
+      const { group, sessionTimeoutMs } = this.options
+      const seat = this.store.read(() => seatOf(this.store, group))
+      if (this.state === 'joining') this.join(seat)
+      else if (seat?.memberId !== this.memberId) this.revoke(true)
+      else if (seat.until - Date.now() < sessionTimeoutMs * 0.7) this.holdUntil(Date.now() + sessionTimeoutMs)
+    } catch (error) {
+      this.fail(error)
+    }
+  }
+
+  private join(seen: Seat | undefined): void {
+    const { store, options, memberId } = this
+    const { group, instanceId, topics } = options
+    // Looking first keeps a waiting member off the write lock.
+    if (!this.mayTake(seen)) return
+    const membership = store.write(() => {
+      const seat = seatOf(store, group)
+      if (!this.mayTake(seat)) return undefined
+      const next = { group, generation: (seat?.generation ?? 0) + 1, memberId, instanceId }
+      const until = Date.now() + options.sessionTimeoutMs
+      store.put(['seat', group], { ...next, host: hostname(), pid: process.pid, until } satisfies Seat)
+      return next
+    })
+    if (!membership) return
+    this.membership = membership
+    this.saidWaiting = false
+    const shares = options.assign([{ memberId, topics, userData: options.userData() }])
+    this.state = 'assigned'
+    options.assigned(membership, shares.get(memberId) ?? [])
+  }
+
+  private mayTake(seat: Seat | undefined): boolean {
+    if (!seat || seat.memberId === this.memberId) return true
+    if (seat.instanceId === this.options.instanceId) {
+      if (!this.membership) return true
+      throw new WeirError(
+        `Process ${seat.pid} joined ${seat.group} with this one's instance id, ${seat.instanceId}, and replaced it.`,
+      )
+    }
+    if (isAbandoned(seat)) return true
+    if (!this.saidWaiting) {
+      log.info(
+        `Process ${seat.pid} is running ${seat.group}. On the embedded engine one process runs a job, ` +
+          'so this one waits to take over.',
+      )
+    }
+    this.saidWaiting = true
+    return false
+  }
+
+  private holdUntil(until: number): void {
+    const { store } = this
+    store.write(() => {
+      const seat = seatOf(store, this.options.group)
+      if (seat?.memberId === this.memberId) store.put(['seat', seat.group], { ...seat, until })
+    })
+  }
+
+  private revoke(lost: boolean): void {
+    if (this.state !== 'assigned') return
+    this.state = 'revoking'
+    Promise.resolve()
+      .then(async () => {
+        if (this.state === 'revoking') await this.options.revoked(lost)
+        if (this.state === 'revoking') this.state = 'joining'
+        setImmediate(() => this.check())
+      })
+      .catch((error) => this.fail(error))
+  }
+
+  private fail(error: unknown): void {
+    if (this.state === 'ended') return
+    void this.leave()
+    this.options.failed(error as Error)
+  }
+}
