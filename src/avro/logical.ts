@@ -1,0 +1,128 @@
+// Logical types whose value is text although Avro stores bytes. A constructor that throws makes avsc fall
+// back to the underlying type, as the specification asks for an invalid logical type.
+import { BadRecord } from '../base/errors.js'
+import { ByteWriter } from '../records/byte-writer.js'
+import { builtins, type AvroType, type ParseOptions, type SchemaObject } from './avsc.js'
+import { refuse, UUID } from './scalars.js'
+import { ReadTap, WriteTap } from './taps.js'
+
+export const MAX_DECIMAL_DIGITS = 10_000
+
+type Convert = ((value: string) => string) | undefined
+
+export class DecimalType extends builtins.LogicalType {
+  readonly precision: number
+  readonly scale: number
+
+  constructor(schema: SchemaObject, options: ParseOptions) {
+    const { type, size = 0, precision = 0, scale = 0 } = schema
+    const room = type === 'fixed' ? Math.floor((8 * size - 1) * Math.log10(2)) : Infinity
+    if (type !== 'bytes' && type !== 'fixed') refuse()
+    if (!Number.isInteger(precision) || precision < 1 || precision > Math.min(room, MAX_DECIMAL_DIGITS))
+      refuse()
+    if (!Number.isInteger(scale) || scale < 0 || scale > precision) refuse()
+    super(schema, options)
+    this.precision = precision
+    this.scale = scale
+  }
+
+  _fromValue(bytes: Buffer): string {
+    return decimalText(signedOf(bytes), this.scale)
+  }
+
+  _toValue(value: unknown): Buffer {
+    const unscaled = unscaledOf(value, this.scale)
+    if (String(unscaled).replace('-', '').length > this.precision) refuse()
+    return bytesOf(unscaled, this.underlyingType.size)
+  }
+
+  /** Reads any decimal whose every value fits this one. */
+  _resolve(writer: AvroType): Convert {
+    if (!(writer instanceof DecimalType) || writer.scale > this.scale) return undefined
+    if (writer.precision - writer.scale > this.precision - this.scale) return undefined
+    if (writer.scale === this.scale) return (value) => value
+    return (value) => decimalText(unscaledOf(value, this.scale), this.scale)
+  }
+
+  _export(schema: SchemaObject): void {
+    Object.assign(schema, { precision: this.precision, scale: this.scale })
+  }
+}
+
+abstract class TextType extends builtins.LogicalType {
+  _resolve(writer: AvroType): Convert {
+    return writer.typeName === this.typeName ? (value) => value : undefined
+  }
+}
+
+/** A decimal that carries its own scale. */
+class BigDecimalType extends TextType {
+  constructor(schema: SchemaObject, options: ParseOptions) {
+    super(schema.type === 'bytes' ? schema : refuse(), options)
+  }
+
+  _fromValue(bytes: Buffer): string {
+    const tap = new ReadTap().open(bytes)
+    return decimalText(signedOf(tap.readBytes()), tap.readInt())
+  }
+
+  _toValue(value: unknown): Buffer {
+    const scale = String(value).split('.')[1]?.length ?? 0
+    const tap = new WriteTap(new ByteWriter(32))
+    tap.writeBytes(bytesOf(unscaledOf(value, scale)))
+    tap.writeInt(scale)
+    return tap.out.written()
+  }
+}
+
+class UuidFixedType extends TextType {
+  constructor(schema: SchemaObject, options: ParseOptions) {
+    super(schema.type === 'fixed' && schema.size === 16 ? schema : refuse(), options)
+  }
+
+  _fromValue(bytes: Buffer): string {
+    return bytes.toString('hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-')
+  }
+
+  _toValue(value: unknown): Buffer {
+    if (typeof value !== 'string' || !UUID.test(value)) refuse()
+    return Buffer.from(value.replaceAll('-', ''), 'hex')
+  }
+}
+
+export const logicalTypes = {
+  __proto__: null,
+  decimal: DecimalType,
+  'big-decimal': BigDecimalType,
+  uuid: UuidFixedType,
+}
+
+function unscaledOf(value: unknown, scale: number): bigint {
+  if (typeof value !== 'string' || value.length > MAX_DECIMAL_DIGITS + 3 || scale > MAX_DECIMAL_DIGITS)
+    refuse()
+  const [, whole, fraction = ''] = /^([+-]?\d+)(?:\.(\d+))?$/.exec(value) ?? refuse()
+  if (/[1-9]/.test(fraction.slice(scale))) refuse()
+  return BigInt(whole + fraction.slice(0, scale).padEnd(scale, '0'))
+}
+
+function decimalText(unscaled: bigint, scale: number): string {
+  if (Math.abs(scale) > MAX_DECIMAL_DIGITS) throw tooManyDigits()
+  if (scale <= 0) return String(unscaled * 10n ** BigInt(-scale))
+  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0')
+  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`
+}
+
+function signedOf(bytes: Buffer): bigint {
+  if (bytes.length > MAX_DECIMAL_DIGITS / 2) throw tooManyDigits()
+  return BigInt.asIntN(bytes.length * 8, BigInt(`0x0${bytes.toString('hex')}`))
+}
+
+/** Big-endian two's complement, in as few bytes as hold it unless a size is given. */
+function bytesOf(value: bigint, size = ((value < 0n ? ~value : value).toString(2).length >> 3) + 1): Buffer {
+  const hex = BigInt.asUintN(size * 8, value).toString(16)
+  return Buffer.from(hex.padStart(size * 2, '0'), 'hex')
+}
+
+function tooManyDigits(): BadRecord {
+  return new BadRecord(`a decimal has more than ${MAX_DECIMAL_DIGITS} digits`)
+}
