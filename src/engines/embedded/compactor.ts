@@ -42,31 +42,33 @@ export class Compactor {
 
   private async compact(at: TopicPartition): Promise<void> {
     const { store, partitions } = this
-    const { end, dirtyBytes } = partitions.extent(at)
+    const { end, dirtyBytes } = store.read(() => partitions.extent(at))
     const survivors = await this.survivors(at, end)
-    let index = 0
-    const survives = (offset: number): boolean => {
-      while (index < survivors.length && survivors[index]! < offset) index++
-      return survivors[index] === offset
-    }
-    let cleanBytes = 0
+    const turn = ['compaction', at.topic, at.partition]
+    let done = { offset: 0, index: 0, cleanBytes: 0 }
     // Oldest first: a tombstone goes only after the rows that it deletes, wherever this is interrupted.
-    for (let offset = 0; offset < end; await nextTurn()) {
-      offset = store.write(() => {
-        const [stored, next] = partitions.stretch({ ...at, offset }, end, STEP_BYTES)
+    while (done.offset < end) {
+      done = await store.write(() => {
+        // Two compactors would otherwise put back what the other has removed.
+        store.put(turn, (store.get<number>(turn) ?? 0) + 1)
+        let { index, cleanBytes } = done
+        const survives = (offset: number): boolean => {
+          while (index < survivors.length && survivors[index]! < offset) index++
+          return survivors[index] === offset
+        }
+        const [stored, offset] = partitions.stretch({ ...at, offset: done.offset }, end, STEP_BYTES)
         for (const { key, value } of stored) {
           const kept = filterBatch(value, survives)
-          if (!kept) store.batches.removeSync(key)
-          else if (kept !== value) store.batches.putSync(key, kept)
+          if (kept !== value) store.putBytes(key, kept)
           cleanBytes += kept?.length ?? 0
         }
-        if (next === end) {
-          const writtenSince = Math.max(0, partitions.extent(at).dirtyBytes - dirtyBytes)
-          partitions.update(at, { cleanBytes, dirtyBytes: writtenSince })
-        }
-        return next
+        return { offset, index, cleanBytes }
       })
     }
+    await store.write(() => {
+      const writtenSince = Math.max(0, partitions.extent(at).dirtyBytes - dirtyBytes)
+      partitions.update(at, { cleanBytes: done.cleanBytes, dirtyBytes: writtenSince })
+    })
   }
 
   /** The offsets before `end` that stay, in order. */
@@ -74,7 +76,7 @@ export class Compactor {
     const expired = Date.now() - this.partitions.topicOf(at).deleteRetentionMs
     const latest = new Map<string, number>()
     const cursor = new RecordCursor()
-    const note = ({ key: [, , , writtenAt], value }: StoredBatch): void => {
+    const note = ({ key: [, , , , writtenAt], value }: StoredBatch): void => {
       for (cursor.open(openBatch(value)); cursor.next();) {
         const key = cursor.bytes.toString('latin1', cursor.keyStart, cursor.keyEnd)
         if (cursor.valueStart < 0 && writtenAt < expired) latest.delete(key)

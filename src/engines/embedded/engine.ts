@@ -15,7 +15,7 @@ import { Compactor } from './compactor.js'
 import { Followers } from './followers.js'
 import { EmbeddedMember } from './member.js'
 import { Partitions } from './partitions.js'
-import { EmbeddedProducer } from './producer.js'
+import { EmbeddedProducer, nextEpoch } from './producer.js'
 import { promised, type Store } from './store.js'
 
 export class EmbeddedEngine implements Engine {
@@ -41,7 +41,7 @@ export class EmbeddedEngine implements Engine {
   }
 
   createTopics(specs: readonly TopicSpec[]): Promise<void> {
-    return promised(() => this.store.write(() => specs.forEach((spec) => this.partitions.create(spec))))
+    return this.store.write(() => specs.forEach((spec) => this.partitions.create(spec)))
   }
 
   listOffsets(partitions: readonly TopicPartition[], at: 'start' | 'end' | number): Promise<number[]> {
@@ -66,12 +66,14 @@ export class EmbeddedEngine implements Engine {
     return following
   }
 
-  openProducer(transactionalId: string): Promise<Producer> {
+  async openProducer(transactionalId: string): Promise<Producer> {
     const committed = (writes: readonly Write[]): void => {
+      if (this.closing) return
       this.followers.wake()
-      for (const write of writes) this.compactor.consider(write)
+      this.store.read(() => writes.forEach((write) => this.compactor.consider(write)))
     }
-    return promised(() => new EmbeddedProducer(this.store, this.partitions, transactionalId, committed))
+    const epoch = await nextEpoch(this.store, transactionalId)
+    return new EmbeddedProducer(this.store, this.partitions, transactionalId, epoch, committed)
   }
 
   joinGroup(options: GroupOptions): GroupMember {

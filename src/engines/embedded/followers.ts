@@ -11,12 +11,12 @@ interface Follower {
   started: boolean
 }
 
-/** Delivers slices. While nothing is written, all followers together cost one look at a counter per poll. */
+/** Delivers slices. While nothing is written, all followers together cost one look at one entry per poll. */
 export class Followers {
   private readonly all = new Set<Follower>()
   private poll: NodeJS.Timeout | undefined
   private round: NodeJS.Immediate | undefined
-  private commitsSeen: number | undefined
+  private lastCommitSeen: string | undefined
 
   constructor(
     private readonly store: Store,
@@ -57,9 +57,9 @@ export class Followers {
   }
 
   private checkForCommits(): void {
-    const commits = this.store.read(() => this.store.get<number>('commits'))
-    if (commits !== this.commitsSeen) this.wake()
-    this.commitsSeen = commits
+    const lastCommit = this.store.read(() => this.store.get<string>('last-commit'))
+    if (lastCommit !== this.lastCommitSeen) this.wake()
+    this.lastCommitSeen = lastCommit
   }
 
   private serve(follower: Follower): void {

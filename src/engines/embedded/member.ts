@@ -31,54 +31,52 @@ function isAbandoned(seat: Seat): boolean {
 
 export class EmbeddedMember implements GroupMember {
   private readonly memberId = randomUUID()
-  private readonly timer = setInterval(() => this.check(), CHECK_MS)
+  private readonly timer = setInterval(() => void this.check(), CHECK_MS)
   private state: 'joining' | 'assigned' | 'revoking' | 'ended' = 'joining'
   private membership: Membership | undefined
   private saidWaiting = false
+  private checking = false
 
   constructor(
     private readonly store: Store,
     private readonly options: GroupOptions,
   ) {
-    setImmediate(() => this.check())
+    setImmediate(() => void this.check())
   }
 
   rejoin(): void {
     this.revoke(false)
   }
 
-  leave(): Promise<void> {
-    if (this.state !== 'ended') {
-      this.state = 'ended'
-      clearInterval(this.timer)
-      try {
-        this.holdUntil(0)
-      } catch {
-        // The session runs out by itself.
-      }
-    }
-    return Promise.resolve()
+  async leave(): Promise<void> {
+    if (this.state === 'ended') return
+    this.state = 'ended'
+    clearInterval(this.timer)
+    // If this fails, the session runs out by itself.
+    await this.holdUntil(0).catch(() => {})
   }
 
-  private check(): void {
-    if (this.state === 'ended') return
+  private async check(): Promise<void> {
+    if (this.state === 'ended' || this.checking) return
+    this.checking = true
     try {
       const { group, sessionTimeoutMs } = this.options
       const seat = this.store.read(() => seatOf(this.store, group))
-      if (this.state === 'joining') this.join(seat)
+      if (this.state === 'joining') await this.join()
       else if (seat?.memberId !== this.memberId) this.revoke(true)
-      else if (seat.until - Date.now() < sessionTimeoutMs * 0.7) this.holdUntil(Date.now() + sessionTimeoutMs)
+      else if (seat.until - Date.now() < sessionTimeoutMs * 0.7)
+        await this.holdUntil(Date.now() + sessionTimeoutMs)
     } catch (error) {
       this.fail(error)
+    } finally {
+      this.checking = false
     }
   }
 
-  private join(seen: Seat | undefined): void {
+  private async join(): Promise<void> {
     const { store, options, memberId } = this
     const { group, instanceId, topics } = options
-    // Looking first keeps a waiting member off the write lock.
-    if (!this.mayTake(seen)) return
-    const membership = store.write(() => {
+    const membership = await store.write(() => {
       const seat = seatOf(store, group)
       if (!this.mayTake(seat)) return undefined
       const next = { group, generation: (seat?.generation ?? 0) + 1, memberId, instanceId }
@@ -86,7 +84,7 @@ export class EmbeddedMember implements GroupMember {
       store.put(['seat', group], { ...next, host: hostname(), pid: process.pid, until } satisfies Seat)
       return next
     })
-    if (!membership) return
+    if (!membership || this.state === 'ended') return
     this.membership = membership
     this.saidWaiting = false
     const shares = options.assign([{ memberId, topics, userData: options.userData() }])
@@ -113,9 +111,9 @@ export class EmbeddedMember implements GroupMember {
     return false
   }
 
-  private holdUntil(until: number): void {
+  private holdUntil(until: number): Promise<void> {
     const { store } = this
-    store.write(() => {
+    return store.write(() => {
       const seat = seatOf(store, this.options.group)
       if (seat?.memberId === this.memberId) store.put(['seat', seat.group], { ...seat, until })
     })
@@ -128,7 +126,7 @@ export class EmbeddedMember implements GroupMember {
       .then(async () => {
         if (this.state === 'revoking') await this.options.revoked(lost)
         if (this.state === 'revoking') this.state = 'joining'
-        setImmediate(() => this.check())
+        setImmediate(() => void this.check())
       })
       .catch((error) => this.fail(error))
   }

@@ -4,7 +4,7 @@ import type { Position, Slice, TopicInfo, TopicPartition, TopicSpec, Write } fro
 import { OffsetOutOfRange } from '../../ports/engine.js'
 import { eachRecord } from '../../ports/read-range.js'
 import { BATCH, openBatch, writeInt64 } from '../../records/batch.js'
-import type { BatchKey, Store } from './store.js'
+import type { Entry, Store } from './store.js'
 
 const SLICE_BYTES = 1024 * 1024
 
@@ -15,10 +15,9 @@ export interface Extent {
   readonly dirtyBytes: number
 }
 
-export interface StoredBatch {
-  readonly key: BatchKey
-  readonly value: Buffer
-}
+/** A batch is found by its last offset, and remembers when it was written. */
+type BatchKey = ['batch', topic: string, partition: number, lastOffset: number, writtenAt: number]
+export type StoredBatch = Entry<BatchKey>
 
 /** The topics of a store. Every method runs inside the store's `read` or `write`. */
 export class Partitions {
@@ -72,7 +71,7 @@ export class Partitions {
       writeInt64(batch, BATCH.baseOffset, end)
       end += batch.readInt32BE(BATCH.lastOffsetDelta) + 1
       dirtyBytes += batch.length
-      this.store.batches.putSync([write.topic, write.partition, end - 1, Date.now()], batch)
+      this.store.putBytes(['batch', write.topic, write.partition, end - 1, Date.now()], batch)
     }
     this.update(write, { end, dirtyBytes })
     return end
@@ -81,10 +80,10 @@ export class Partitions {
   /** Copies of the batches from an offset on, until they pass `bytes` or reach `end`, which ends a batch. */
   stretch({ topic, partition, offset }: Position, end: number, bytes: number): [StoredBatch[], next: number] {
     const found: StoredBatch[] = []
-    const range = { start: [topic, partition, offset], end: [topic, partition, end] }
-    for (const batch of this.store.batches.getRange(range)) {
+    const prefix = ['batch', topic, partition]
+    for (const batch of this.store.range<BatchKey>([...prefix, offset], [...prefix, end])) {
       found.push(batch)
-      if ((bytes -= batch.value.length) <= 0) return [found, batch.key[2] + 1]
+      if ((bytes -= batch.value.length) <= 0) return [found, batch.key[3] + 1]
     }
     return [found, end]
   }

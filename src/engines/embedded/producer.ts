@@ -1,12 +1,21 @@
+import { randomUUID } from 'node:crypto'
 import { WeirError } from '../../base/errors.js'
 import { Fenced, type Producer, type Transaction, type Write } from '../../ports/engine.js'
 import { isCurrent } from './member.js'
 import type { Partitions } from './partitions.js'
-import { promised, type Store } from './store.js'
+import type { Store } from './store.js'
+
+/** Fences the earlier producers with this id. */
+export function nextEpoch(store: Store, id: string): Promise<number> {
+  return store.write(() => {
+    const epoch = (store.get<number>(['producer', id]) ?? 0) + 1
+    store.put(['producer', id], epoch)
+    return epoch
+  })
+}
 
 /** Keeps what is sent in memory until the commit, so the log holds no open or aborted transaction. */
 export class EmbeddedProducer implements Producer {
-  private readonly epoch: number
   private sent: Write[] = []
   private spent = false
 
@@ -14,14 +23,9 @@ export class EmbeddedProducer implements Producer {
     private readonly store: Store,
     private readonly partitions: Partitions,
     private readonly id: string,
+    private readonly epoch: number,
     private readonly committed: (writes: readonly Write[]) => void,
-  ) {
-    this.epoch = store.write(() => {
-      const epoch = (store.get<number>(['producer', id]) ?? 0) + 1
-      store.put(['producer', id], epoch)
-      return epoch
-    })
-  }
+  ) {}
 
   send(writes: readonly Write[]): Promise<void> {
     return this.attempt(() => {
@@ -34,14 +38,14 @@ export class EmbeddedProducer implements Producer {
 
   commit({ writes, consumed }: Transaction): Promise<number[]> {
     const { store } = this
-    return this.attempt(() => {
+    return this.attempt(async () => {
       const all = [...this.sent.splice(0), ...writes]
-      const ends = store.write(() => {
+      const ends = await store.write(() => {
         if (store.get(['producer', this.id]) !== this.epoch) {
           throw new Fenced(`A newer producer has taken the transactional id ${this.id}.`)
         }
         if (consumed) this.commitOffsets(consumed)
-        store.put('commits', (store.get<number>('commits') ?? 0) + 1)
+        store.put('last-commit', randomUUID())
         return all.map((write) => this.partitions.append(write))
       })
       this.committed(all)
@@ -66,13 +70,13 @@ export class EmbeddedProducer implements Producer {
     }
   }
 
-  private attempt<T>(work: () => T): Promise<T> {
-    return promised(() => {
-      if (this.spent) throw new WeirError(`The producer ${this.id} has failed or is closed. Open another.`)
+  private async attempt<T>(work: () => T | Promise<T>): Promise<T> {
+    if (this.spent) throw new WeirError(`The producer ${this.id} has failed or is closed. Open another.`)
+    try {
+      return await work()
+    } catch (error) {
       this.spent = true
-      const result = work()
-      this.spent = false
-      return result
-    })
+      throw error
+    }
   }
 }

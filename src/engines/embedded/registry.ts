@@ -27,14 +27,12 @@ export class EmbeddedRegistry implements Registry {
 
   register(subject: string, schema: string): Promise<number> {
     const { store } = this
-    return promised(() =>
-      store.write(() => {
-        const id = store.get<number>(idKey(schema)) ?? this.add(schema)
-        const versions = this.versions(subject)
-        if (!versions.includes(id)) store.put(['subject', subject], [...versions, id])
-        return id
-      }),
-    )
+    return store.write(() => {
+      const id = store.get<number>(idKey(schema)) ?? this.add(schema)
+      const versions = this.versions(subject)
+      if (!versions.includes(id)) store.put(['subject', subject], [...versions, id])
+      return id
+    })
   }
 
   close(): Promise<void> {
