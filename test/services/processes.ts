@@ -5,7 +5,9 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { createServer, type AddressInfo } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { Readable } from 'node:stream'
 import { buffer, text } from 'node:stream/consumers'
+import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 
 export const HOST = '127.0.0.1'
@@ -17,19 +19,22 @@ export interface Server {
   kill(): Promise<void>
 }
 
+export type Input = Buffer | string | Iterable<string>
+
 /** Runs a program to its end and returns its standard output. Throws its output if it fails. */
-export async function run(
-  command: string,
-  args: string[],
-  options: { cwd?: string; input?: Buffer | string } = {},
-) {
+export async function run(command: string, args: string[], options: { cwd?: string; input?: Input } = {}) {
   const child = spawn(command, args, { cwd: options.cwd })
   await once(child, 'spawn').catch(explainMissing(command))
   const cancel = killWithThisProcess(child.pid!)
-  // If it exits without reading its input, its exit code says why.
-  child.stdin.on('error', () => {}).end(options.input)
-  const [output, errors] = await Promise.all([buffer(child.stdout), text(child.stderr), once(child, 'exit')])
-  cancel()
+  const [output, errors] = await Promise.all([
+    buffer(child.stdout),
+    text(child.stderr),
+    once(child, 'exit').then(cancel),
+    pipeline(Readable.from(options.input ?? []), child.stdin).catch((error: NodeJS.ErrnoException) => {
+      // If it exits without reading its input, its exit code says why.
+      if (error.code !== 'EPIPE' && error.code !== 'ERR_STREAM_PREMATURE_CLOSE') throw error
+    }),
+  ])
   if (child.exitCode !== 0)
     throw new Error(`${command} ${args.join(' ')} failed:\n${output.toString()}${errors}`)
   return output

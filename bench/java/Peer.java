@@ -1,0 +1,56 @@
+import java.util.List;
+import java.util.Properties;
+import org.apache.kafka.common.serialization.Serdes;
+import org.apache.kafka.common.utils.Bytes;
+import org.apache.kafka.streams.CloseOptions;
+import org.apache.kafka.streams.KafkaStreams;
+import org.apache.kafka.streams.Topology;
+import org.apache.kafka.streams.state.KeyValueStore;
+import org.apache.kafka.streams.state.StoreBuilder;
+import org.apache.kafka.streams.state.Stores;
+
+/** What every Kafka Streams program here shares: its settings, its stores and its life. */
+final class Peer {
+  private final Properties settings = new Properties();
+
+  /** Arguments are name=value: the settings of Kafka Streams, and our own under "bench.". */
+  Peer(String[] args) {
+    for (String arg : args) {
+      String[] pair = arg.split("=", 2);
+      settings.put(pair[0], pair[1]);
+    }
+  }
+
+  int schemaId(String topic) {
+    return Integer.parseInt(settings.getProperty("bench.schema." + topic));
+  }
+
+  String deadLetters() {
+    return settings.getProperty("bench.dead.letters");
+  }
+
+  StoreBuilder<KeyValueStore<Bytes, byte[]>> store(String name) {
+    String kind = settings.getProperty("bench.store");
+    var supplier = switch (kind) {
+      case "rocksdb" -> Stores.persistentKeyValueStore(name);
+      case "tree" -> Stores.inMemoryKeyValueStore(name);
+      // The only stock store that is a hash table. It is given room for every key, so it evicts none.
+      case "hash" -> Stores.lruMap(name, Integer.parseInt(settings.getProperty("bench.store.keys")));
+      default -> throw new IllegalArgumentException("No such store: " + kind);
+    };
+    var builder = Stores.keyValueStoreBuilder(supplier, Serdes.Bytes(), Serdes.ByteArray());
+    boolean cached = List.of(settings.getProperty("bench.cached", "").split(",")).contains(name);
+    return cached ? builder.withCachingEnabled() : builder;
+  }
+
+  /** Runs until the process is told to end. */
+  void run(Topology topology) {
+    var streams = new KafkaStreams(topology, settings);
+    streams.setStateListener((state, before) -> {
+      if (state == KafkaStreams.State.ERROR) Runtime.getRuntime().halt(1);
+    });
+    var leave = CloseOptions.groupMembershipOperation(CloseOptions.GroupMembershipOperation.LEAVE_GROUP);
+    Runtime.getRuntime().addShutdownHook(new Thread(() -> streams.close(leave)));
+    streams.start();
+  }
+}

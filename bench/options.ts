@@ -1,0 +1,45 @@
+import { resolve } from 'node:path'
+import { Command, InvalidArgumentError, Option } from 'commander'
+import { SIDES, type SideName } from './sides.js'
+import { workloadNames } from './workload.js'
+
+export interface Options {
+  workload: string
+  orders: number
+  rounds: number
+  only?: SideName
+  json?: boolean
+  keep?: boolean
+  reuse?: boolean
+  profile?: string
+}
+
+const atLeast = (least: number) => (text: string) => {
+  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text)
+  throw new InvalidArgumentError(`It must be a whole number from ${least}, in up to nine digits.`)
+}
+
+export function parseOptions(): Options {
+  const command = new Command('npm run bench --')
+    .description(
+      'Runs one job on Weir and on Kafka Streams, in turn, and checks every row that each writes. ' +
+        'Starts Kafka and a registry, unless WEIR_BROKERS and WEIR_REGISTRY name them.',
+    )
+    .addOption(new Option('--workload <name>', 'the work').choices(workloadNames).default('order-status'))
+    .option('--orders <n>', 'the size of the input', atLeast(1), 1_000_000)
+    .option('--rounds <n>', 'runs of each side; with 0, only set up or clear away', atLeast(0), 3)
+    .addOption(new Option('--only <side>', 'run one side').choices(Object.keys(SIDES)))
+    .option('--json', 'end with one line of JSON: the median events a second')
+    .option('--keep', 'leave the input in Kafka afterwards')
+    .option('--reuse', "use the input that --keep left, and first delete the job's table, state and group")
+    .option('--profile <folder>', "write CPU profiles of Weir's threads there", (path) => resolve(path))
+    .parse()
+  const options = command.opts<Options>()
+  if ((options.keep || options.reuse) && !(process.env.WEIR_BROKERS && process.env.WEIR_REGISTRY)) {
+    command.error(
+      '--keep and --reuse need services that outlast the run. ' +
+        'Start them with `npx jiti test/services/serve.ts --speed`, and set the variables that it prints.',
+    )
+  }
+  return options
+}

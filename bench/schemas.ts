@@ -1,0 +1,36 @@
+import { readFileSync } from 'node:fs'
+import { SchemaRegistry, SchemaType } from '@kafkajs/confluent-schema-registry'
+import avro from 'avsc'
+import type { Workload } from './workload.js'
+
+export interface Registered {
+  id: number
+  type: avro.Type
+}
+
+/** The workload's schemas by topic. A subject that is in use for another schema is left alone. */
+export async function registerSchemas(registry: string, { inputs, table }: Workload) {
+  const client = new SchemaRegistry({ host: registry })
+  const schemas = new Map<string, Registered>()
+  for (const [topic, name] of Object.entries({ ...inputs, [table.topic]: table.schema })) {
+    const definition = JSON.parse(
+      readFileSync(new URL(`../schemas/${name}.avsc`, import.meta.url), 'utf8'),
+    ) as avro.Schema
+    const type = avro.Type.forSchema(definition)
+    const subject = `${topic}-value`
+    let id = await client.getLatestSchemaId(subject).catch((error: { status?: number }) => {
+      if (error.status === 404) return undefined
+      throw new Error('The schema registry did not answer. Check WEIR_REGISTRY.')
+    })
+    id ??= (await client.register({ type: SchemaType.AVRO, schema: JSON.stringify(definition) }, { subject }))
+      .id
+    if (!type.equals((await client.getSchema(id)) as avro.Type)) {
+      throw new Error(
+        `The registry's subject ${subject} does not hold schemas/${name}.avsc. ` +
+          'Unset WEIR_BROKERS and WEIR_REGISTRY, and the benchmark starts services of its own.',
+      )
+    }
+    schemas.set(topic, { id, type })
+  }
+  return schemas
+}
