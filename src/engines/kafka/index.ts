@@ -1,14 +1,36 @@
-import type { KafkaConfig } from 'kafkajs'
-import { WeirError } from '../../base/errors.js'
 import type { Engine } from '../../ports/engine.js'
+import { Cluster } from './cluster.js'
+import { KafkaGroupMember } from './group-member.js'
+import { Pool } from './network/pool.js'
+import { committedOffsets, listOffsets } from './offsets.js'
+import { followOn } from './reading/follower.js'
+import { type KafkaSettings, parseBrokers } from './settings.js'
+import { createTopics, describeTopics } from './topics.js'
+import { openProducer } from './writing/producer.js'
 
-export interface KafkaSettings {
-  brokers: string[]
-  clientId?: string
-  ssl?: KafkaConfig['ssl']
-  sasl?: KafkaConfig['sasl']
-}
+export type { KafkaSettings }
 
-export function openKafkaEngine(settings: KafkaSettings): Promise<Engine> {
-  return Promise.reject(new WeirError(`The engine for ${settings.brokers.join(', ')} is not written yet.`))
+/** Short, since a cluster that cannot be reached at the start is most often a wrong setting. */
+const OPENING_PATIENCE_MS = 1500
+
+export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> {
+  const pool = new Pool(settings)
+  const cluster = new Cluster(pool, parseBrokers(settings.brokers))
+  const { clusterId } = await pool
+    .retry(() => cluster.describe([]), OPENING_PATIENCE_MS)
+    .catch((error: unknown) => {
+      pool.close()
+      throw error
+    })
+  return {
+    clusterId,
+    describeTopics: (names) => describeTopics(cluster, names),
+    createTopics: (specs) => createTopics(cluster, specs),
+    listOffsets: (partitions, at) => listOffsets(cluster, partitions, at),
+    committedOffsets: (...query) => committedOffsets(cluster, ...query),
+    follow: followOn(cluster),
+    openProducer: (transactionalId) => openProducer(cluster, transactionalId),
+    joinGroup: (options) => new KafkaGroupMember(cluster, options),
+    close: () => Promise.resolve(pool.close()),
+  }
 }

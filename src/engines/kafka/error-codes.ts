@@ -1,0 +1,125 @@
+import { Outage, WeirError } from '../../base/errors.js'
+import { Fenced, type TopicPartition } from '../../ports/engine.js'
+
+/** The codes of Kafka's protocol on which some caller acts. */
+export const CODE = {
+  offsetOutOfRange: 1,
+  unknownTopic: 3,
+  noLeader: 5,
+  notLeader: 6,
+  illegalGeneration: 22,
+  unknownMember: 25,
+  rebalancing: 27,
+  topicExists: 36,
+  notAttempted: 55,
+  unstableOffsets: 88,
+} as const
+
+/** The right broker was asked and did nothing, but it will be ready in a moment. */
+export class Busy extends Outage {}
+
+type Meaning = readonly [kind: new (message: string) => WeirError, explanation: string]
+
+const MOVED: Meaning = [Outage, 'its leader is changing or down. Check that the brokers are running']
+const UNKNOWN: Meaning = [Outage, 'the broker does not know the topic or partition. Check that it exists']
+const FEW_REPLICAS: Meaning = [
+  Outage,
+  'too few replicas are in sync. Start the missing brokers, or lower min.insync.replicas',
+]
+const TOO_LARGE: Meaning = [
+  WeirError,
+  "a record is too large. Raise the topic's max.message.bytes, or write smaller records",
+]
+const GENERATION_OVER: Meaning = [Fenced, "this member's generation is over"]
+const REPLACED: Meaning = [Fenced, 'the transaction timed out, or another producer took over its id']
+const OUT_OF_STEP: Meaning = [Fenced, 'the broker has lost track of this producer']
+const denied = (acls: string): Meaning => [
+  WeirError,
+  `permission is denied. Add ACLs that allow ${acls} to the user that \`kafka\` in weir.config.ts signs in as`,
+]
+
+const MEANINGS: Record<number, Meaning | undefined> = {
+  2: [WeirError, 'the broker found a batch corrupt. Check its disk and the network'],
+  3: UNKNOWN,
+  5: MOVED,
+  6: MOVED,
+  7: [Outage, 'the brokers did not finish in time. Check that all are running'],
+  8: MOVED,
+  9: MOVED,
+  10: TOO_LARGE,
+  13: [Outage, 'the broker lost a connection to another'],
+  14: [Busy, 'the coordinator is still loading'],
+  15: [
+    Outage,
+    'no coordinator is available. A cluster of fewer than three brokers needs offsets.topic.replication.factor, ' +
+      "transaction.state.log.replication.factor and transaction.state.log.min.isr set to 1 in the brokers' settings",
+  ],
+  16: [Outage, 'the coordinator is changing'],
+  17: [WeirError, 'the name is not allowed. Use up to 249 letters, digits, dots, dashes and underscores'],
+  18: TOO_LARGE,
+  19: FEW_REPLICAS,
+  20: FEW_REPLICAS,
+  22: GENERATION_OVER,
+  23: [WeirError, "another kind of consumer uses this group. Stop it, or change the job's name"],
+  25: GENERATION_OVER,
+  26: [
+    WeirError,
+    "the session timeout is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms",
+  ],
+  27: GENERATION_OVER,
+  29: denied('what the job does with the topic (Describe, DescribeConfigs, Read, Write or Create)'),
+  30: denied('Read on the group'),
+  31: denied('this operation on the cluster'),
+  32: [WeirError, "a record's timestamp is outside the topic's message.timestamp limits"],
+  41: [Outage, 'the controller is changing'],
+  45: OUT_OF_STEP,
+  47: REPLACED,
+  48: REPLACED,
+  49: REPLACED,
+  50: [WeirError, "the brokers' transaction.max.timeout.ms is too low. Raise it to 10000 or more"],
+  51: [Busy, 'the transaction before it has not finished. Check that all brokers are running'],
+  53: denied('Write and Describe on the transactional id'),
+  56: [Outage, "the broker's disk has failed"],
+  59: OUT_OF_STEP,
+  69: GENERATION_OVER,
+  72: MOVED,
+  74: MOVED,
+  75: MOVED,
+  78: MOVED,
+  81: [WeirError, "the group is full. Run fewer processes, or raise the brokers' group.max.size"],
+  82: [Fenced, 'another member with the same instance id has replaced this one'],
+  89: [Outage, 'a quota is used up'],
+  90: REPLACED,
+  100: UNKNOWN,
+  103: UNKNOWN,
+  120: REPLACED,
+}
+
+/** `action` completes "Cannot …". `detail` is the broker's own message. */
+export function errorOf(code: number, action: string, detail?: string | null): WeirError {
+  const meaning = MEANINGS[code]
+  if (meaning) return new meaning[0](`Cannot ${action}: ${meaning[1]} (Kafka error ${code}).`)
+  // -1 is a fault inside the broker, which often passes.
+  const Kind = code === -1 ? Outage : WeirError
+  return new Kind(`Cannot ${action}: ${detail || "see the broker's log"} (Kafka error ${code}).`)
+}
+
+export function check(code: number, action: string, detail?: string | null): void {
+  if (code !== 0) throw errorOf(code, action, detail)
+}
+
+export function nameOf({ topic, partition }: TopicPartition): string {
+  return `topic "${topic}" partition ${partition}`
+}
+
+/** Waits for all, so that nothing is still in flight at a retry. Prefers an error that no retry can mend. */
+export async function allDone<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  const results = await Promise.allSettled(work)
+  const errors = results.flatMap((result) => (result.status === 'rejected' ? [result.reason as Error] : []))
+  if (errors.length > 0) throw gravest(errors)
+  return Promise.all(work)
+}
+
+export function gravest(errors: readonly Error[]): Error {
+  return errors.find((error) => !(error instanceof Outage)) ?? errors[0]!
+}
