@@ -1,0 +1,132 @@
+import { setMaxListeners } from 'node:events'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { WeirError, whenReady } from '../base/errors.js'
+import type { TopicInfo } from '../ports/engine.js'
+import type { Services } from '../project/services.js'
+import { partitionOf } from '../records/partitioner.js'
+import { RecordCursor } from '../records/record-cursor.js'
+import { rangesOf, scan, type Range } from './scan.js'
+import { keyOf, showRecord, type ShownRecord, type Source } from './shown-record.js'
+
+const ROWS_AT_ONCE = 1000
+const TOPIC_POLL_MS = 200
+
+/** Reading waits for it, which is how a slow consumer holds the reader back. */
+export type Deliver = (records: readonly ShownRecord[]) => Promise<void>
+
+/** A key's last record. The body is copied as text, which is compact and lets go of its batch. */
+interface Latest {
+  readonly body: string
+  readonly offset: number
+  readonly timestamp: number
+}
+
+/** Reads the committed records of one topic, up to where it ended when the reader was opened. */
+export class Reader {
+  private readonly cursor = new RecordCursor()
+
+  /** On the embedded engine, a topic that nothing has written yet is empty. */
+  static async open(services: Services, source: Source): Promise<Reader> {
+    const topic = await describe(services, source)
+    if (topic || services.embedded)
+      return new Reader(services, source, topic ? await rangesOf(services.engine, topic) : [])
+    throw new WeirError(
+      `Kafka has no topic "${source.topic}". Check WEIR_BROKERS, or first run the job or the publisher that writes it.`,
+    )
+  }
+
+  private constructor(
+    private readonly services: Services,
+    private readonly source: Source,
+    private readonly ranges: readonly Range[],
+  ) {}
+
+  /** Every record, a partition at a time. */
+  async records(deliver: Deliver): Promise<void> {
+    for (const range of this.ranges) await this.stream(range, deliver)
+  }
+
+  /** The last record of each key that is not deleted. Holds one partition's rows in memory at a time. */
+  async rows(deliver: Deliver): Promise<void> {
+    for (const range of this.ranges) {
+      const rows = [...(await this.latest(range)).values()].filter((row) => row !== null)
+      for (let at = 0; at < rows.length; at += ROWS_AT_ONCE) {
+        await deliver(await this.show(range, rows.slice(at, at + ROWS_AT_ONCE)))
+      }
+    }
+  }
+
+  /**
+   * A key's row, from the partition to which Java sends the key. With `anywhere`, a key that was never there is
+   * looked for in the others, where another producer's hashing or an Avro key may have put it.
+   */
+  async row(key: string, anywhere: boolean): Promise<ShownRecord | undefined> {
+    const home = this.ranges[partitionOf(key, this.ranges.length)]
+    if (!home) return undefined
+    for (const range of new Set([home, ...(anywhere ? this.ranges : [])])) {
+      const row = (await this.latest(range, key)).get(key)
+      if (row !== undefined) return row ? (await this.show(range, [row]))[0] : undefined
+    }
+    return undefined
+  }
+
+  /** Everything that is committed after the reader was opened. Ends only by a failure, of `deliver` too. */
+  async follow(deliver: Deliver): Promise<void> {
+    const stop = new AbortController()
+    setMaxListeners(Infinity, stop.signal)
+    try {
+      await Promise.all((await this.ahead()).map((range) => this.stream(range, deliver, stop.signal)))
+    } finally {
+      stop.abort()
+    }
+  }
+
+  private async ahead(): Promise<Range[]> {
+    if (this.ranges.length > 0)
+      return this.ranges.map((range) => ({ ...range, offset: range.end, end: Infinity }))
+    let topic
+    while (!(topic = await describe(this.services, this.source))) await sleep(TOPIC_POLL_MS)
+    return (await rangesOf(this.services.engine, topic)).map((range) => ({ ...range, end: Infinity }))
+  }
+
+  private async stream(range: Range, deliver: Deliver, signal?: AbortSignal): Promise<void> {
+    const { engine, codecs } = this.services
+    const records: ShownRecord[] = []
+    const visit = (at: RecordCursor): void =>
+      void records.push(showRecord(codecs, this.source, range.partition, at))
+    await scan(engine, range, visit, { signal, afterSlice: () => deliver(records.splice(0)) })
+  }
+
+  /** By key, with null for one that is deleted. A record whose key cannot be read stands for itself. */
+  private async latest(range: Range, only?: string): Promise<Map<string | number, Latest | null>> {
+    const { engine, codecs } = this.services
+    const rows = new Map<string | number, Latest | null>()
+    await scan(engine, range, (at) => {
+      const key = keyOf(codecs, at) ?? at.offset
+      if (only !== undefined && key !== only) return
+      const { bytes, offset, timestamp } = at
+      rows.set(
+        key,
+        at.valueStart < 0
+          ? null
+          : { body: bytes.toString('latin1', at.bodyStart, at.bodyEnd), offset, timestamp },
+      )
+    })
+    return rows
+  }
+
+  private async show({ partition }: Range, rows: readonly Latest[]): Promise<ShownRecord[]> {
+    const shown: ShownRecord[] = []
+    await whenReady(() => {
+      for (const { body, offset, timestamp } of rows.slice(shown.length)) {
+        const at = this.cursor.openBody(Buffer.from(body, 'latin1'), 0, body.length, offset, timestamp)
+        shown.push(showRecord(this.services.codecs, this.source, partition, at))
+      }
+    })
+    return shown
+  }
+}
+
+async function describe({ engine }: Services, { topic }: Source): Promise<TopicInfo | undefined> {
+  return (await engine.describeTopics([topic])).get(topic)
+}
