@@ -37,10 +37,10 @@ export class Codecs {
   }
 
   of<T>(channel: Channel<string, T>): Codec<T> {
-    let codec = this.codecs.get(channel as Channel)
+    let codec = this.codecs.get(channel)
     if (!codec) {
-      codec = new AvroCodec(channel as Channel, this.registry, this.writers)
-      this.codecs.set(channel as Channel, codec)
+      codec = new AvroCodec(channel, this.registry, this.writers)
+      this.codecs.set(channel, codec)
     }
     return codec as Codec<T>
   }

@@ -3,14 +3,12 @@ import { isUtf8 } from 'node:buffer'
 import { BadRecord } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
+import { LONGEST_SHORT_TEXT, shortText } from './short-text.js'
 
 /** How deep arrays, maps and unions may nest in one value. */
 export const MAX_DEPTH = 1000
 /** How many more items than bytes a record may hold. Only nulls and empty records take no bytes. */
 export const MAX_EMPTY_ITEMS = 1_000_000
-
-const SHORT_TEXT = 40
-const codesByLength = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => Array.from({ length }, () => 0))
 
 export function tooDeep(): BadRecord {
   return new BadRecord(`the value is nested more than ${MAX_DEPTH} levels deep, or contains itself`)
@@ -93,15 +91,8 @@ export class ReadTap extends ByteReader {
   readString(): string {
     const length = this.readLong()
     const start = this.skip(length)
-    // A native call costs more than gathering short ASCII text by hand.
-    if (length <= SHORT_TEXT) {
-      const { bytes } = this
-      const codes = codesByLength[length]!
-      let all = 0
-      for (let i = 0; i < length; i++) all |= codes[i] = bytes[start + i]!
-      if (all < 0x80) return String.fromCharCode.apply(null, codes)
-    }
-    return this.utf8(start, this.position)
+    const text = length <= LONGEST_SHORT_TEXT ? shortText(this.bytes, start, length) : undefined
+    return text ?? this.utf8(start, this.position)
   }
 
   /** The number of items in the next block of an array or map; 0 after the last. */

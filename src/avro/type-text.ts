@@ -66,3 +66,18 @@ function typeText(type: AvroType, nameOf: NameOf): string {
   if (['bytes', 'fixed'].includes(type.typeName)) return 'Buffer'
   return type.typeName.startsWith('logical:') ? 'string' : type.typeName
 }
+
+/** JSON data as TypeScript source, on one line where that is short. */
+export function literal(value: unknown, indent = ''): string {
+  if (typeof value === 'bigint') return `${value}n`
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value)
+  const isList = Array.isArray(value)
+  const parts = Object.entries(value).map(([key, item]) => {
+    const label = isList ? '' : `${/^[a-z]\w*$/i.test(key) ? key : JSON.stringify(key)}: `
+    return label + literal(item, `${indent}  `)
+  })
+  const line = parts.join(', ')
+  if (line.length + indent.length < 100) return isList ? `[${line}]` : `{ ${line} }`
+  const lines = `${parts.map((part) => `\n${indent}  ${part},`).join('')}\n${indent}`
+  return isList ? `[${lines}]` : `{${lines}}`
+}

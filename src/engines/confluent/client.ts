@@ -33,8 +33,6 @@ interface RawResponse {
   error(): (Error & { code?: string }) | null
 }
 
-type Send = (api: Api) => unknown
-
 const RETRY_PAUSES_MS = [100, 300]
 
 export class RegistryClient {
@@ -62,11 +60,12 @@ export class RegistryClient {
   }
 
   /** Rejects unless the answer is about the request itself. Every request that Weir makes is safe to repeat. */
-  async ask(send: Send): Promise<Answer> {
+  async ask(send: (api: Api) => unknown): Promise<Answer> {
+    const api = (this.api ??= this.createApi())
     const deadline = Date.now() + this.timeoutMs
     for (let attempt = 0; ; attempt++) {
       try {
-        return this.interpret(await this.sendBefore(deadline, send))
+        return this.interpret(await this.sendBefore(deadline, () => send(api)))
       } catch (error) {
         const pause = RETRY_PAUSES_MS[attempt] ?? Infinity
         if (!(error instanceof Outage) || Date.now() + pause >= deadline) throw error
@@ -92,8 +91,7 @@ export class RegistryClient {
   }
 
   /** The package's own time limit covers neither a slow body nor one that is cut off. */
-  private async sendBefore(deadline: number, send: Send): Promise<RawResponse> {
-    const api = (this.api ??= this.createApi())
+  private async sendBefore(deadline: number, send: () => unknown): Promise<RawResponse> {
     let timer: NodeJS.Timeout | undefined
     const late = new Promise<never>((_, reject) => {
       timer = setTimeout(() => {
@@ -103,7 +101,7 @@ export class RegistryClient {
       }, deadline - Date.now())
     })
     try {
-      return (await Promise.race([send(api), late])) as RawResponse
+      return (await Promise.race([send(), late])) as RawResponse
     } finally {
       clearTimeout(timer)
     }

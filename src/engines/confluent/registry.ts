@@ -12,6 +12,8 @@ export function openConfluentRegistry(settings: RegistrySettings): Registry {
 }
 
 class ConfluentRegistry implements Registry {
+  private lastWrite: Promise<unknown> = Promise.resolve()
+
   constructor(private readonly client: RegistryClient) {}
 
   async schemaById(id: number): Promise<string | undefined> {
@@ -46,7 +48,12 @@ class ConfluentRegistry implements Registry {
   }
 
   async register(subject: string, schema: string): Promise<number> {
-    const answer = await this.client.ask((api) => api.Subject.register({ subject, body: { schema } }))
+    // One at a time: writes that overlap can lock Apicurio up for seconds.
+    const write = this.lastWrite.then(() =>
+      this.client.ask((api) => api.Subject.register({ subject, body: { schema } })),
+    )
+    this.lastWrite = write.catch(() => {})
+    const answer = await write
     // Apicurio answers 409 to the slower of two that create a subject at once.
     const id = answer.status === 409 ? await this.idOf(subject, schema) : undefined
     return id ?? this.idIn(answer, `add this schema to ${subject}`)
