@@ -6,6 +6,9 @@ import { print } from './output.js'
 import { deadLetterJson, deadLetterLine, eventLine, jsonLine, rowLine } from './record-lines.js'
 import { withServices } from './with-services.js'
 
+/** Few enough that their text is garbage before the collector has to move it. */
+const LINES_AT_ONCE = 200
+
 interface View {
   readonly source: Source
   readonly isTable: boolean
@@ -15,7 +18,11 @@ interface View {
 export async function read(name: string, options: { json?: boolean; follow?: boolean }): Promise<void> {
   const project = await loadProject()
   const { source, isTable, line } = viewOf(project, name, options.json ?? false)
-  const deliver: Deliver = (records) => print(records.map((record) => line(record)))
+  const deliver: Deliver = async (records) => {
+    for (let at = 0; at < records.length; at += LINES_AT_ONCE) {
+      await print(records.slice(at, at + LINES_AT_ONCE).map((record) => line(record)))
+    }
+  }
   await withServices(project.settings, async (services) => {
     const reader = await Reader.open(services, source)
     await (isTable ? reader.rows(deliver) : reader.records(deliver))

@@ -155,6 +155,36 @@ describe('compaction', () => {
     expect(['gone', 'back'].map((key) => of(records, key))).toEqual([[], [[5, 2]]])
   })
 
+  it('loses no row and revives none while two engines write and compact', async () => {
+    await create({ 'cleanup.policy': 'compact', 'delete.retention.ms': '0' })
+    const work = async (name) => {
+      const own = openEmbeddedEngine(dir)
+      const producer = await own.openProducer(name)
+      for (const round of upTo(15)) {
+        const records = keys.map((key) => row(name + key, round))
+        records.push(
+          row(`${name}-kept-${round}`, round),
+          row(`${name}-gone-${round}`, round),
+          row(`${name}-gone-${round - 1}`, null),
+        )
+        await producer.commit({ writes: [write(rows, records)] })
+      }
+      await own.close()
+      return [
+        ...keys.map((key) => [name + key, 15]),
+        ...upTo(15).map((round) => [`${name}-kept-${round}`, round]),
+        [`${name}-gone-15`, 15],
+      ]
+    }
+    const expected = (await Promise.all(['a', 'b'].map(work))).flat()
+    const records = await readAll(engine, rows)
+    const latest = new Map(records.map(({ key, value }) => [String(key), value && Number(value)]))
+    expect(Object.fromEntries([...latest].filter(([, value]) => value !== null))).toEqual(
+      Object.fromEntries(expected),
+    )
+    expect(records.length).toBeLessThan(10_000)
+  })
+
   it('leaves other topics whole', async () => {
     await create({})
     expect(await rewrite(6)).toHaveLength(3000)
