@@ -1,9 +1,8 @@
 // avsc's types read and write through a "tap". These two stand in for its own: exact, bounded and faster.
-import { isUtf8 } from 'node:buffer'
 import { BadRecord } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
-import { LONGEST_SHORT_TEXT, shortText } from './short-text.js'
+import { readText, writeText } from '../records/fields.js'
 
 /** How deep arrays, maps and unions may nest in one value. */
 export const MAX_DEPTH = 1000
@@ -48,11 +47,7 @@ export class ReadTap extends ByteReader {
 
   /** For counts and indexes. Inexact beyond the safe range. */
   readLong(): number {
-    const at = this.position
-    const byte = at < this.end ? this.bytes[at]! : 0x80
-    if (byte > 0x7f) return this.varint()
-    this.position = at + 1
-    return (byte >> 1) ^ -(byte & 1)
+    return this.varint()
   }
 
   readInt(): number {
@@ -89,10 +84,7 @@ export class ReadTap extends ByteReader {
   }
 
   readString(): string {
-    const length = this.readLong()
-    const start = this.skip(length)
-    const text = length <= LONGEST_SHORT_TEXT ? shortText(this.bytes, start, length) : undefined
-    return text ?? this.utf8(start, this.position)
+    return readText(this)
   }
 
   /** The number of items in the next block of an array or map; 0 after the last. */
@@ -114,13 +106,6 @@ export class ReadTap extends ByteReader {
   skipFixed = (size: number) => this.skip(size)
   skipBytes = () => this.skip(this.readLong())
   skipString = this.skipBytes
-
-  private utf8(start: number, end: number): string {
-    const text = this.bytes.toString('utf8', start, end)
-    if (text.includes('\ufffd') && !isUtf8(this.bytes.subarray(start, end)))
-      throw new BadRecord('a string is not valid UTF-8')
-    return text
-  }
 }
 
 /** Half a surrogate pair has no UTF-8 form, and would be written as another character. */
@@ -177,17 +162,8 @@ export class WriteTap {
   }
 
   writeString(value: string): void {
-    const { out } = this
-    const start = out.length
-    // Most text is ASCII, whose size is known without a pass over it.
-    out.varint(value.length)
-    const textStart = out.length
-    out.text(value)
-    const size = out.length - textStart
-    if (size === value.length) return
-    if (!isWellFormed(value)) throw new Error('text holds half of a surrogate pair')
-    out.length = start
-    out.varint(size)
-    out.text(value)
+    if (writeText(this.out, value) !== value.length && !isWellFormed(value)) {
+      throw new Error('text holds half of a surrogate pair')
+    }
   }
 }

@@ -18,6 +18,17 @@ export class SchemaMismatch extends BadRecord {
   override readonly name = 'SchemaMismatch'
 }
 
+/** Stops the job even when it is thrown while a message is handled, since the message is not to blame. */
+export class Fatal extends WeirError {
+  override readonly name = 'Fatal'
+}
+
+export class UnknownFormat extends Fatal {
+  constructor(what: string, version: number) {
+    super(`${what} is in format ${version}, which a later release of Weir wrote. Upgrade weir-streams.`)
+  }
+}
+
 /** Thrown by synchronous code that needs something loaded first. Await `ready`, then call it again. */
 export class Pending extends Error {
   override readonly name = 'Pending'

@@ -28,7 +28,7 @@ export async function types(options: { json?: boolean }): Promise<void> {
 
 export async function register(options: { json?: boolean }): Promise<void> {
   const { loadProject } = await import('../project/project.js')
-  const { openRegistry } = await import('../project/services.js')
+  const { openRegistry } = await import('../project/engines.js')
   const { channels, settings } = await loadProject()
   if (channels.length === 0) {
     throw new WeirError(

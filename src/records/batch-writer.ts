@@ -1,5 +1,6 @@
 import { BATCH, writeInt64 } from './batch.js'
 import { ByteWriter, varintSize } from './byte-writer.js'
+import { writeField, writeText } from './fields.js'
 import type { RawRecord } from './record.js'
 
 /** Half of Kafka's default limit. */
@@ -91,13 +92,7 @@ export function writeBody(out: ByteWriter, { key, value, headers }: Omit<RawReco
   writeField(out, value)
   out.varint(headers.length)
   for (const [name, content] of headers) {
-    out.varint(Buffer.byteLength(name))
-    out.text(name)
+    writeText(out, name)
     writeField(out, content)
   }
-}
-
-function writeField(out: ByteWriter, bytes: Buffer | null): void {
-  out.varint(bytes ? bytes.length : -1)
-  if (bytes) out.append(bytes)
 }

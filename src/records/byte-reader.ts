@@ -15,6 +15,22 @@ export class ByteReader {
 
   /** Exact for safe integers. A larger value gives a result that is not a safe integer. */
   varint(): number {
+    const at = this.position
+    const byte = at < this.end ? this.bytes[at]! : 0x80
+    if (byte > 0x7f) return this.longVarint()
+    this.position = at + 1
+    return (byte >> 1) ^ -(byte & 1)
+  }
+
+  /** Moves past `count` bytes and returns where they start. */
+  skip(count: number): number {
+    const start = this.position
+    if (count < 0 || start + count > this.end) throw cutShort()
+    this.position = start + count
+    return start
+  }
+
+  private longVarint(): number {
     const { bytes, end } = this
     let at = this.position
     if (at >= end) throw cutShort()
@@ -29,14 +45,6 @@ export class ByteReader {
     }
     this.position = at
     return negative ? -magnitude - 1 : magnitude
-  }
-
-  /** Moves past `count` bytes and returns where they start. */
-  skip(count: number): number {
-    const start = this.position
-    if (count < 0 || start + count > this.end) throw cutShort()
-    this.position = start + count
-    return start
   }
 }
 

@@ -18,8 +18,8 @@ export class RecordCursor {
   valueStart = -1
   valueEnd = -1
   headerCount = 0
+  headersStart = 0
 
-  private headersStart = 0
   private baseOffset = 0
   private baseTimestamp = 0
   private appendTime: number | undefined = undefined

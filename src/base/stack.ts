@@ -1,0 +1,24 @@
+import { fileURLToPath } from 'node:url'
+
+const WEIR_FOLDER = fileURLToPath(new URL('..', import.meta.url))
+
+/** The `at …` lines of an error's stack. */
+export function framesOf(error: unknown): string[] {
+  const stack = error instanceof Error ? (error.stack ?? '') : ''
+  return stack
+    .split('\n')
+    .filter((line) => /^\s+at /.test(line))
+    .map((line) => line.trim())
+}
+
+export function isWeirFrame(frame: string): boolean {
+  return frame.includes(WEIR_FOLDER) || frame.includes(new URL('..', import.meta.url).href)
+}
+
+/** The lines of a stack that are in the user's own files. */
+export function userFrames(error: unknown): string[] {
+  return framesOf(error).filter(
+    (frame) =>
+      /:\d+:\d+\)?$/.test(frame) && !/node_modules|node:|<anonymous>:/.test(frame) && !isWeirFrame(frame),
+  )
+}

@@ -1,0 +1,83 @@
+import { createRequire } from 'node:module'
+import { Command, InvalidArgumentError } from 'commander'
+import { WeirError } from '../base/errors.js'
+import { log } from '../base/log.js'
+import type { RunOptions } from './run.js'
+
+// Each command is imported when it is chosen, so that none waits for another's libraries.
+
+const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
+
+const weir = new Command('weir')
+  .description('Run RxJS jobs on Apache Kafka, exactly once. Works on the project in the current folder.')
+  .version(version)
+  .showHelpAfterError('Add --help to see the options.')
+  .addHelpText(
+    'after',
+    '\nWEIR_BROKERS and WEIR_REGISTRY select Kafka. Without them, Weir uses its embedded engine in .weir/.',
+  )
+
+function command(parent: Command, usage: string, description: string, example: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .option('--json', 'print JSON Lines')
+    .addHelpText('after', `\nExample:\n  ${example}`)
+}
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.')
+  return Number(text)
+}
+
+command(weir, 'run [job...]', 'run all jobs, or the ones named', 'weir run order-status --until-idle')
+  .option('--until-idle', 'exit once caught up, with nothing in flight')
+  .option('--create-topics', 'create the topics that the jobs read or publish to, if they are missing')
+  .option('--skip-missing', 'go on from what is left when records that a job needs are gone')
+  .option('--threads <count>', 'worker threads (default: one for each core, up to 8)', count)
+  .option('--region <name>', 'the region of perRegion jobs (default: WEIR_REGION)')
+  .action(async (names: string[], options: RunOptions) => (await import('./run.js')).run(names, options))
+
+command(
+  weir,
+  'publish <topic> [file]',
+  'publish JSON Lines from a file or standard input',
+  'weir publish orders orders.jsonl',
+)
+  .option('--create-topics', 'create the topic if it is missing')
+  .action(async (topic: string, file: string | undefined, options: object) =>
+    (await import('./publish.js')).publish(topic, file, options),
+  )
+
+command(
+  weir,
+  'read <name>',
+  "print a topic's records or a table's current rows",
+  'weir read order-status --json',
+)
+  .option('--follow', 'keep printing what is committed afterwards')
+  .action(async (name: string, options: object) => (await import('./read.js')).read(name, options))
+
+command(weir, 'get <table> <key>', 'print one row of a table', 'weir get order-status order-17').action(
+  async (table: string, key: string, options: object) => (await import('./get.js')).get(table, key, options),
+)
+
+const schemas = weir.command('schemas').description('generate types from schemas/*.avsc, or register them')
+
+command(schemas, 'types', 'write schemas/index.ts', 'weir schemas types').action(async (options: object) =>
+  (await import('./schemas.js')).types(options),
+)
+
+command(schemas, 'register', "register each topic's and table's schema", 'weir schemas register').action(
+  async (options: object) => (await import('./schemas.js')).register(options),
+)
+
+try {
+  await weir.parseAsync()
+} catch (error) {
+  if (!(error instanceof WeirError)) throw error
+  log.error(error.message)
+  process.exitCode = 1
+}
+// A user's files may have opened connections that nothing will close.
+process.stdout.write('', () => process.exit())

@@ -1,0 +1,42 @@
+import type { Channel, Table } from './topic.js'
+
+export type DeepReadonly<T> = T extends Uint8Array | Date | ((...args: never[]) => unknown)
+  ? T
+  : T extends object
+    ? { readonly [K in keyof T]: DeepReadonly<T[K]> }
+    : T
+
+/** What flows through a job. To change one, copy it: `{ ...message, value }`. */
+export interface Message<Value = unknown, Name extends string = string> {
+  readonly key: string
+  readonly value: Value
+  readonly version?: number | undefined
+  readonly id?: string | undefined
+  /** Event time, in milliseconds. */
+  readonly timestamp: number
+  readonly headers: Readonly<Record<string, string>>
+  readonly topic: Name
+  readonly partition: number
+  readonly offset: number
+}
+
+/** The messages of a topic or table. A table's value is null for a delete. */
+export type MessageOf<C> =
+  C extends Table<infer Name, infer Row>
+    ? Message<DeepReadonly<Row> | null, Name>
+    : C extends Channel<infer Name, infer Value>
+      ? Message<DeepReadonly<Value>, Name>
+      : never
+
+/** A row that was written, or deleted if `value` is null. The rest is that of the message that caused it. */
+export interface Change<Row = unknown, Name extends string = string> extends Message<
+  DeepReadonly<Row> | null,
+  Name
+> {
+  readonly previous: DeepReadonly<Row> | undefined
+}
+
+/** Makes a field that `Shape` does not have a compile error in `Given`. */
+export type Exact<Given, Shape> = Given extends object
+  ? Given & { readonly [K in Exclude<keyof Given, keyof Shape>]: never }
+  : Given

@@ -1,0 +1,113 @@
+import type { Message } from '../declarations/message.js'
+import type { Held, Step, Store, Timers } from './step.js'
+
+/**
+ * Messages that wait, each under a key and in a numbered slot, until they are taken or their deadline passes.
+ * The messages are state, and so spill to disk; only their numbers and times stay on the heap.
+ */
+export class Parking<M extends Message> {
+  private readonly store: Store<Held<M>>
+  private readonly timers: Timers
+  /** When each slot of each key was filled. */
+  private readonly keys = new Map<string, Map<number, number>>()
+
+  /** `overdue` gets the slots whose deadline has passed, lowest first. */
+  constructor(
+    private readonly step: Step<unknown>,
+    private readonly deadlineMs: number,
+    private readonly overdue: (key: string, slots: number[]) => void,
+  ) {
+    this.store = step.store(step.heldFormat<M>(), 'parked')
+    this.timers = step.timers((key) => ({ key, run: () => this.checkDeadlines(key) }))
+    step.waiting(() => [...this.keys.values()].reduce((sum, slots) => sum + slots.size, 0))
+    step.onRestored(() => {
+      this.store.scan((stored, parkedAt) => {
+        const colon = stored.indexOf(':')
+        this.remember(stored.slice(colon + 1), Number(stored.slice(0, colon)), parkedAt)
+      })
+      for (const key of this.keys.keys()) this.watch(key)
+    })
+  }
+
+  waitingKeys(): Iterable<string> {
+    return this.keys.keys()
+  }
+
+  /** The key's filled slots, in no order. */
+  slotsOf(key: string): { has(slot: number): boolean; keys(): Iterable<number> } | undefined {
+    return this.keys.get(key)
+  }
+
+  park(key: string, slot: number, message: M): void {
+    const { step } = this
+    this.store.put(`${slot}:${key}`, step.hold(message))
+    if (!this.timers.has(key)) this.timers.set(key, step.now + this.deadlineMs)
+    this.remember(key, slot, step.now)
+    step.onUndo(() => this.forget(key, slot))
+    step.setAside('parked')
+  }
+
+  peek(key: string, slot: number): Held<M> | undefined {
+    return this.keys.get(key)?.has(slot) ? this.store.get(`${slot}:${key}`) : undefined
+  }
+
+  take(key: string, slot: number): Held<M> | undefined {
+    const parkedAt = this.keys.get(key)?.get(slot)
+    if (parkedAt === undefined) return undefined
+    const stored = `${slot}:${key}`
+    const held = this.store.get(stored)
+    this.store.delete(stored)
+    this.forget(key, slot)
+    this.step.onUndo(() => this.remember(key, slot, parkedAt))
+    if (!this.keys.has(key)) this.timers.clear(key)
+    return held
+  }
+
+  /** Dead-letters the slots that are still filled, each in a unit of its own, so that commits stay small. */
+  abandon(key: string, slots: readonly number[], reason: (slot: number) => string): void {
+    for (const slot of slots) this.step.schedule({ key, run: () => this.deadLetter(key, slot, reason(slot)) })
+  }
+
+  deadLetter(key: string, slot: number, error: unknown): void {
+    const held = this.take(key, slot)
+    if (!held) return
+    this.step.deadLetter(held, key, error)
+    // Overdue messages may have been counting on this one.
+    if (this.keys.has(key)) this.timers.set(key, this.step.horizon)
+  }
+
+  /** Sets the key's timer by its oldest message, leaving out those that were overdue at `after`. */
+  private watch(key: string, after = -Infinity): void {
+    let first = Infinity
+    for (const parkedAt of this.keys.get(key)?.values() ?? []) {
+      const due = parkedAt + this.deadlineMs
+      if (due > after) first = Math.min(first, due)
+    }
+    if (first < Infinity) this.timers.set(key, first)
+  }
+
+  private checkDeadlines(key: string): void {
+    // Not the time now: a later deadline may still be waiting for its input.
+    const until = this.step.horizon
+    const slots = [...(this.keys.get(key) ?? [])].filter(
+      ([, parkedAt]) => parkedAt + this.deadlineMs <= until,
+    )
+    this.watch(key, until)
+    if (slots.length > 0)
+      this.overdue(
+        key,
+        slots.map(([slot]) => slot).sort((a, b) => a - b),
+      )
+  }
+
+  private remember(key: string, slot: number, parkedAt: number): void {
+    const slots = this.keys.get(key)
+    if (slots) slots.set(slot, parkedAt)
+    else this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
+  }
+
+  private forget(key: string, slot: number): void {
+    const slots = this.keys.get(key)
+    if (slots?.delete(slot) && slots.size === 0) this.keys.delete(key)
+  }
+}

@@ -1,0 +1,88 @@
+import type { Message } from '../declarations/message.js'
+import { INTEGER } from './formats.js'
+import { Parking } from './parking.js'
+import type { Step, Store } from './step.js'
+
+/** Lets each key's messages through one version after another, and parks those that come early. */
+export class VersionGate<M extends Message> {
+  readonly parking: Parking<M>
+  /** The last version that passed, by key. */
+  private readonly passed: Store<number>
+
+  constructor(
+    private readonly step: Step<M>,
+    private readonly firstVersion: number,
+    deadlineMs: number,
+    overdue: (key: string, versions: number[]) => void,
+  ) {
+    this.passed = step.store(INTEGER)
+    this.parking = new Parking(step, deadlineMs, overdue)
+    // A commit can fall between a message and the release of the one that waited for it.
+    step.onRestored(() => {
+      for (const key of this.parking.waitingKeys()) this.releaseIfParked(key, this.expected(key))
+    })
+  }
+
+  expected(key: string): number {
+    return (this.passed.get(key) ?? this.firstVersion - 1) + 1
+  }
+
+  admit(message: M): void {
+    const { step, parking } = this
+    const { key, version } = message
+    if (version === undefined || !Number.isSafeInteger(version)) {
+      return step.deadLetter(step.hold(message), key, noVersion(message))
+    }
+    const expected = this.expected(key)
+    if (version < expected) return step.setAside('dropped')
+    const parked = parking.slotsOf(key)
+    if (parked?.has(version)) return step.setAside('dropped')
+    if (version > expected) return parking.park(key, version, message)
+    this.passed.put(key, version)
+    if (parked) this.releaseIfParked(key, version + 1)
+    step.emit(message)
+  }
+
+  /** Releases every parked version up to `last`, whatever is missing between them. */
+  skipTo(key: string, last: number): void {
+    const versions = [...(this.parking.slotsOf(key)?.keys() ?? [])].filter((version) => version <= last)
+    for (const version of versions.sort((a, b) => a - b)) this.release(key, version, true)
+  }
+
+  /** The versions that keep `version` waiting, or the first `most` of them. */
+  missingBefore(key: string, version: number, most: number): number[] {
+    const parked = this.parking.slotsOf(key)
+    const missing: number[] = []
+    for (let next = this.expected(key); next < version && missing.length < most; next++) {
+      if (!parked?.has(next)) missing.push(next)
+    }
+    return missing
+  }
+
+  private releaseIfParked(key: string, version: number): void {
+    if (this.parking.slotsOf(key)?.has(version)) this.release(key, version, false)
+  }
+
+  private release(key: string, version: number, overGap: boolean): void {
+    const { step, parking } = this
+    step.schedule({
+      key,
+      run: () => {
+        if (!overGap && version !== this.expected(key)) return
+        const message = parking.take(key, version)?.open()
+        if (!message) return
+        this.passed.put(key, version)
+        this.releaseIfParked(key, version + 1)
+        step.count('released')
+        step.emit(message)
+      },
+      giveUp: (error) => parking.deadLetter(key, version, error),
+    })
+  }
+}
+
+export function noVersion({ topic, version }: Message): string {
+  return version === undefined
+    ? `the record has no version. Name the field that holds it: topic('${topic}', …, { version: 'field' })`
+    : `the record's version, ${String(version)}, is not a whole number`
+}

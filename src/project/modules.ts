@@ -1,0 +1,38 @@
+import { readdirSync, existsSync } from 'node:fs'
+import { join, relative } from 'node:path'
+import type { Jiti } from 'jiti'
+import { messageOf, WeirError } from '../base/errors.js'
+import { userFrames } from '../base/stack.js'
+
+const SOURCE = /\.[cm]?[jt]s$/
+const NOT_A_MODULE = /(^|[\\/])([._]|node_modules)|\.(test|spec|d)\.[cm]?[jt]s$/
+
+let loader: Promise<Jiti> | undefined
+
+/** Imports a user's TypeScript or JavaScript file, with no build step. */
+export async function importFile(file: string): Promise<Record<string, unknown>> {
+  loader ??= import('jiti').then(({ createJiti }) =>
+    createJiti(import.meta.url, { nativeModules: ['weir-streams'] }),
+  )
+  try {
+    return await (await loader).import(file)
+  } catch (error) {
+    throw errorIn(file, error)
+  }
+}
+
+/** An error from a user's file, as one message that says where it is. */
+export function errorIn(file: string, error: unknown): WeirError {
+  const place = userFrames(error)[0]?.replace(/^.*\(|\)$|^at /g, '') ?? file
+  const reason = messageOf(error).replace(/\nRequire stack:[^]*/, '')
+  return new WeirError(`${relative('.', place)}: ${reason}`, { cause: error })
+}
+
+/** The modules in a folder and below it, without tests and names that start with `_` or `.`. */
+export function modulesIn(folder: string): string[] {
+  if (!existsSync(folder)) return []
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => SOURCE.test(name) && !NOT_A_MODULE.test(name))
+    .sort()
+    .map((name) => join(folder, name))
+}

@@ -1,0 +1,103 @@
+import { WeirError } from '../base/errors.js'
+import type { Job } from '../declarations/job.js'
+import type { TopicInfo, TopicSpec } from '../ports/engine.js'
+import { requireTopics, specOf, type Services } from '../project/services.js'
+import { jobTopics, type Plan } from '../runtime/plan.js'
+import type { Topology } from '../runtime/topology.js'
+
+/** Room for an input's record, as it was and as the pipeline has changed it. Hosted clusters allow this much. */
+const OWN_BATCH_BYTES = 8 * 2 ** 20
+
+export function groupOf(job: Job, region: string | undefined): string {
+  if (!job.perRegion) return job.name
+  if (region !== undefined) return `${job.name}.${region}`
+  throw new WeirError('the job runs in each region, and none is set. Pass --region, or set WEIR_REGION.')
+}
+
+/** Creates the job's own topics and registers its outputs' schemas if need be, and checks that all of them fit. */
+export async function planJob(
+  services: Services,
+  job: Job,
+  topology: Topology,
+  group: string,
+  createTopics: boolean,
+): Promise<Plan> {
+  const { engine, codecs } = services
+  const own = jobTopics(group)
+  const inputs = Object.values(job.from)
+  const tables = topology.tables.map((table) => table.name)
+  const ownNames = [own.stateTopic, own.shuffleTopic, own.deadLetterTopic, ...tables]
+  const [outside, existing] = await Promise.all([
+    requireTopics(
+      services,
+      [...inputs.filter(({ name }) => !tables.includes(name)), ...topology.topics],
+      createTopics,
+    ),
+    engine.describeTopics(ownNames),
+  ])
+  checkInputs(job, topology, outside)
+
+  const inputInfos = inputs.flatMap(({ name }) => outside.get(name) ?? [])
+  const partitions =
+    [...existing.values()].find(({ name }) => name === own.stateTopic || tables.includes(name))?.partitions ??
+    topology.tables.find((table) => table.partitions)?.partitions ??
+    Math.max(1, ...inputInfos.map((info) => info.partitions))
+  const roomy = {
+    'max.message.bytes': String(
+      Math.max(OWN_BATCH_BYTES, ...inputInfos.map((info) => info.maxBatchBytes + 2 ** 16)),
+    ),
+  }
+  const specs: TopicSpec[] = [
+    { name: own.stateTopic, partitions, config: { ...roomy, 'cleanup.policy': 'compact' } },
+    { name: own.shuffleTopic, partitions, config: { ...roomy, 'cleanup.policy': 'delete' } },
+    {
+      name: own.deadLetterTopic,
+      partitions,
+      config: { ...roomy, 'cleanup.policy': 'delete', 'retention.ms': '-1' },
+    },
+    ...topology.tables.map((table) => specOf(table, partitions)),
+  ]
+  const missing = specs.filter(({ name }) => !existing.has(name))
+  const [created] = await Promise.all([
+    missing.length > 0 ? engine.createTopics(missing).then(() => engine.describeTopics(ownNames)) : existing,
+    ...[...topology.tables, ...topology.topics].map((channel) => codecs.of(channel).prepareToWrite()),
+  ])
+  for (const spec of specs) checkOwnTopic(spec, created.get(spec.name)!)
+
+  const topics = new Map([...outside, ...created])
+  return {
+    job: job.name,
+    group,
+    ...own,
+    partitions,
+    inputs: inputs.map(({ name }) => name),
+    tables,
+    hops: topology.hops,
+    topics,
+  }
+}
+
+function checkInputs(job: Job, topology: Topology, found: ReadonlyMap<string, TopicInfo>): void {
+  for (const { name, kind } of Object.values(job.from)) {
+    const operator = topology.needsEveryVersion.get(name)
+    if (!operator || (kind === 'topic' && !found.get(name)?.compacted)) continue
+    throw new WeirError(
+      `${operator}() needs every version, but ${name} is compacted, so it can lose some. ` +
+        'Read a topic that keeps them all, or use dropStale().',
+    )
+  }
+}
+
+function checkOwnTopic(spec: TopicSpec, { name, partitions, compacted, expires }: TopicInfo): void {
+  if (partitions !== spec.partitions) {
+    throw new WeirError(
+      `${name} has ${partitions} partitions, but the job's state has ${spec.partitions}, and they must be the ` +
+        'same. If the topic is empty, delete it and Weir will create it; if not, use another name.',
+    )
+  }
+  if (spec.config?.['cleanup.policy'] === 'compact' && (!compacted || expires)) {
+    throw new WeirError(
+      `${name} holds the job's state, but retention would delete from it. Set its cleanup.policy to compact alone.`,
+    )
+  }
+}

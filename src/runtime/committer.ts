@@ -1,0 +1,46 @@
+import type { Membership, Producer } from '../ports/engine.js'
+import { Batches } from './outbox.js'
+import type { OwnedTask } from './owned-task.js'
+import { addFigures, type Figures } from './tally.js'
+
+/** Under a backlog, longer transactions write a busy key less often. */
+const BACKLOG_INTERVAL_MS = 100
+/** Caught up, the first change is committed at once, and later ones no more often than this. */
+const LIVE_INTERVAL_MS = 10
+/** Tasks stop working while they have this much that no transaction has taken. */
+export const MAX_UNCOMMITTED_BYTES = 16 * 2 ** 20
+
+/** Commits one thread's tasks of a job: one transaction at a time, while the tasks go on with the next. */
+export class Committer {
+  inFlight: Promise<void> | undefined = undefined
+  private readonly batches = new Batches()
+  private startedAt = -Infinity
+
+  /** The figures of what is committed are added to `totals`. */
+  constructor(
+    private readonly producer: Producer,
+    private readonly member: Membership,
+    private readonly totals: Figures,
+  ) {}
+
+  dueAt(caughtUp: boolean): number {
+    return this.startedAt + (caughtUp ? LIVE_INTERVAL_MS : BACKLOG_INTERVAL_MS)
+  }
+
+  /** The tasks must be settled. After a rejection their memory is worthless, and so is this committer. */
+  commit(tasks: readonly OwnedTask[]): Promise<void> {
+    return (this.inFlight = this.transact(tasks).then(() => (this.inFlight = undefined)))
+  }
+
+  private async transact(tasks: readonly OwnedTask[]): Promise<void> {
+    const sealedAt = (this.startedAt = Date.now())
+    const sealed = tasks.map((task) => task.seal(this.batches))
+    const writes = this.batches.finish()
+    // The offsets carry the generation, which is what keeps a former owner from committing.
+    const consumed = { member: this.member, offsets: sealed.flatMap(({ offsets }) => offsets) }
+    const offsets = await this.producer.commit({ writes, consumed })
+    const ends = writes.map(({ topic, partition }, at) => ({ topic, partition, offset: offsets[at]! }))
+    for (const task of tasks) task.committed(ends, sealedAt)
+    for (const { figures } of sealed) addFigures(this.totals, figures)
+  }
+}

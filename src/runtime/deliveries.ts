@@ -1,0 +1,105 @@
+import { BadRecord, SchemaMismatch } from '../base/errors.js'
+import type { Message } from '../declarations/message.js'
+import type { Format, Unit } from '../operators/step.js'
+import { Envelope } from './envelope.js'
+import type { FailureLimits } from './failure-limits.js'
+import type { Input } from './inputs.js'
+import type { MessageReader } from './messages.js'
+import { Origin } from './origin.js'
+import { parcelFormat, readShuffled, sourceEntry, type Parcel } from './parcel.js'
+import type { Entry, Pipeline } from './pipeline.js'
+import type { Workspace } from './workspace.js'
+
+/** A unit whose message is not state yet: to wait, it has to be stored. */
+export interface Delivery extends Unit {
+  parcel(): Parcel
+}
+
+interface Source {
+  readonly name: string
+  readonly reader: MessageReader
+  readonly enter: Entry
+  readonly workspace: Workspace
+}
+
+class SourceDelivery implements Delivery {
+  readonly key: string
+
+  constructor(
+    private readonly source: Source,
+    private readonly message: Message,
+  ) {
+    this.key = message.key
+  }
+
+  run(): void {
+    this.source.enter(this.message, this.key)
+  }
+
+  giveUp(error: unknown): void {
+    this.source.workspace.deadLetter(this.parcel(), error)
+  }
+
+  parcel(): Parcel {
+    return { entry: this.source.name, key: this.key, envelope: this.source.workspace.hold(this.message) }
+  }
+}
+
+/** Where records become units of work. */
+export class Deliveries {
+  readonly parcels: Format<Parcel>
+  private readonly sources = new Map<string, Source>()
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly pipeline: Pipeline,
+    private readonly limits: FailureLimits,
+  ) {
+    this.parcels = parcelFormat(workspace.readers)
+    for (const topic of workspace.context.plan.inputs) {
+      const name = sourceEntry(topic)
+      this.sources.set(topic, {
+        name,
+        reader: workspace.readers.of(topic),
+        enter: pipeline.entries.get(name)!,
+        workspace,
+      })
+    }
+  }
+
+  /** The work for an input's current record. May throw `Pending`. */
+  ofRecord({ topic, partition, cursor }: Input): Unit {
+    const source = this.sources.get(topic)
+    if (!source) return this.ofParcel(readShuffled(this.parcels, cursor))
+    const { offset, timestamp, bytes, bodyStart, bodyEnd } = cursor
+    const origin = new Origin(topic, partition, offset, timestamp, bytes, bodyStart, bodyEnd, '')
+    try {
+      return new SourceDelivery(source, source.reader.read(cursor, origin))
+    } catch (error) {
+      if (!(error instanceof BadRecord)) throw error
+      return this.ofUnreadable(source, origin, error)
+    }
+  }
+
+  ofParcel(parcel: Parcel): Delivery {
+    const { entry, key, envelope } = parcel
+    return {
+      key,
+      parcel: () => parcel,
+      run: () => {
+        const enter = this.pipeline.entries.get(entry)
+        if (!enter)
+          throw new BadRecord(`the message was on its way to "${entry}", which the job no longer has`)
+        enter(envelope.open(), key)
+      },
+      giveUp: (error) => this.workspace.deadLetter(parcel, error),
+    }
+  }
+
+  private ofUnreadable({ name, workspace }: Source, origin: Origin, error: BadRecord): Unit {
+    // Broken bytes say nothing about this job. Schemas that it cannot read may mean that it is the one at fault.
+    if (error instanceof SchemaMismatch) this.limits.failed(origin.id, error)
+    const envelope = new Envelope(workspace.readers, origin, undefined)
+    return { key: '', run: () => workspace.deadLetter({ entry: name, key: '', envelope }, error) }
+  }
+}

@@ -1,0 +1,110 @@
+import { Fifo } from '../base/fifo.js'
+import type { Following, Position, Slice } from '../ports/engine.js'
+import { RecordCursor } from '../records/record-cursor.js'
+
+/** How long a partition that has records on their way holds up the others. */
+const MAX_WAIT_MS = 500
+const SLICES_AHEAD = 2
+
+/** One partition that a task reads, with what has been fetched of it. */
+export class Input {
+  readonly topic: string
+  readonly partition: number
+  /** At the next record to handle, if `ready`. */
+  readonly cursor = new RecordCursor()
+  ready = false
+  /** Every offset before it has been handled. */
+  position: number
+  following: Following | undefined = undefined
+
+  private readonly slices = new Fifo<Slice>()
+  private nextBatch = 0
+  private readableEnd = Infinity
+  private emptySince: number | undefined = undefined
+
+  constructor({ topic, partition, offset }: Position) {
+    this.topic = topic
+    this.partition = partition
+    this.position = offset
+  }
+
+  get drained(): boolean {
+    return !this.ready && this.position >= this.readableEnd
+  }
+
+  push(slice: Slice): void {
+    this.slices.push(slice)
+    this.readableEnd = slice.readableEnd
+    this.emptySince = undefined
+    if (this.slices.size >= SLICES_AHEAD) this.following?.pause()
+    if (!this.ready) this.advance()
+  }
+
+  /** Moves past the current record. */
+  advance(): void {
+    const { cursor, slices } = this
+    for (let slice; (slice = slices.peek());) {
+      while (this.nextBatch > 0 && cursor.next()) {
+        if (cursor.offset < this.position) continue
+        this.position = cursor.offset
+        this.ready = true
+        return
+      }
+      const batch = slice.batches[this.nextBatch++]
+      if (batch) {
+        cursor.open(batch)
+        continue
+      }
+      this.position = Math.max(this.position, slice.nextOffset)
+      this.nextBatch = 0
+      slices.shift()
+      if (slices.size < SLICES_AHEAD) this.following?.resume()
+    }
+    this.ready = false
+  }
+
+  /** Until when the other inputs should wait for this one, which has nothing fetched. */
+  waitedForUntil(now: number): number {
+    return this.drained ? -Infinity : (this.emptySince ??= now) + MAX_WAIT_MS
+  }
+}
+
+/** A task's inputs, merged by timestamp as far as that needs no long wait, so that a replay parks little. */
+export class Inputs {
+  readonly all: readonly Input[]
+  /** When to look again, if `next` gave nothing because it waits for a partition. */
+  retryAt = Infinity
+  private readonly topics: readonly Input[]
+  readonly shuffle: Input
+
+  /** The last position is that of the shuffle topic. */
+  constructor(positions: readonly Position[]) {
+    this.all = positions.map((position) => new Input(position))
+    this.topics = this.all.slice(0, -1)
+    this.shuffle = this.all.at(-1)!
+  }
+
+  get drained(): boolean {
+    return this.all.every((input) => input.drained)
+  }
+
+  /** The input whose record comes next. Forwarded messages go first, as they have waited once already. */
+  next(now: number): Input | undefined {
+    if (this.shuffle.ready) return this.shuffle
+    const { topics } = this
+    let first: Input | undefined
+    let waitUntil = -Infinity
+    for (let at = 0; at < topics.length; at++) {
+      const input = topics[at]!
+      if (!input.ready) waitUntil = Math.max(waitUntil, input.waitedForUntil(now))
+      else if (!first || input.cursor.timestamp < first.cursor.timestamp) first = input
+    }
+    if (waitUntil <= now) return first
+    if (first) this.retryAt = waitUntil
+    return undefined
+  }
+
+  positions(): Position[] {
+    return this.all.map(({ topic, partition, position }) => ({ topic, partition, offset: position }))
+  }
+}

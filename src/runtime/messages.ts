@@ -1,0 +1,143 @@
+import type { Codec, Codecs } from '../avro/codec.js'
+import { BadRecord, SchemaMismatch } from '../base/errors.js'
+import { checkedKey, keyText } from '../declarations/keys.js'
+import type { Message } from '../declarations/message.js'
+import type { Channel } from '../declarations/topic.js'
+import { ORIGIN } from '../operators/step.js'
+import { writeBody } from '../records/batch-writer.js'
+import { ByteWriter } from '../records/byte-writer.js'
+import type { RecordCursor } from '../records/record-cursor.js'
+import { readVersion } from '../records/version-header.js'
+import { Origin } from './origin.js'
+import { recordKey } from './record-key.js'
+
+type Fields = Readonly<Record<string, unknown>>
+
+const NO_HEADERS = Object.freeze({})
+
+/** Turns one input's records into messages. */
+export class MessageReader {
+  private readonly codec: Codec<unknown>
+
+  constructor(
+    readonly channel: Channel,
+    private readonly codecs: Codecs,
+  ) {
+    this.codec = codecs.of(channel)
+  }
+
+  /** Throws a `BadRecord`, or `Pending` while a schema loads. */
+  read(record: RecordCursor, origin: Origin): Message {
+    const { kind, name, fields } = this.channel
+    const { bytes } = record
+    if (record.valueStart < 0 && kind !== 'table') {
+      throw new BadRecord(`the record has no value. If ${name} holds deletes, declare it with table()`)
+    }
+    const value =
+      record.valueStart < 0 ? null : (this.codec.decode(bytes, record.valueStart, record.valueEnd) as Fields)
+    const key =
+      record.keyEnd > record.keyStart
+        ? recordKey(this.codecs, bytes, record.keyStart, record.keyEnd)
+        : keyText(fieldOf(value, fields.key))
+    if (!key) throw this.noKey()
+    const version = (kind === 'table' ? readVersion(record) : undefined) ?? fieldOf(value, fields.version)
+    const time = fieldOf(value, fields.time)
+    const message = {
+      key: checkedKey("the record's key", key),
+      value,
+      version: typeof version === 'number' ? version : asNumber(version),
+      id: keyText(fieldOf(value, fields.id)),
+      timestamp: time === undefined ? record.timestamp : (asTime(time) ?? record.timestamp),
+      headers: record.headerCount === 0 ? NO_HEADERS : textHeaders(record),
+      topic: name,
+      partition: origin.partition,
+      offset: origin.offset,
+      [ORIGIN]: origin,
+    }
+    return (origin.message = message)
+  }
+
+  /** The message that `value` would be if it were a record of this input. */
+  fabricate(key: string, value: unknown, timestamp: number): Message {
+    const framed = new ByteWriter()
+    this.codec.encode(value, framed)
+    const body = new ByteWriter()
+    writeBody(body, { key: Buffer.from(key), value: framed.written(), headers: [] })
+    const origin = new Origin(
+      this.channel.name,
+      -1,
+      -1,
+      timestamp,
+      body.bytes,
+      0,
+      body.length,
+      this.trailOf(key, value),
+    )
+    return this.read(origin.record()!, origin)
+  }
+
+  /** The same for a value that need not fit the schema. */
+  imitate(key: string, value: unknown, timestamp: number): Message {
+    const { name, fields } = this.channel
+    const message = {
+      key,
+      value,
+      version: asNumber(fieldOf(value as Fields, fields.version)),
+      id: keyText(fieldOf(value as Fields, fields.id)),
+      timestamp,
+      headers: NO_HEADERS,
+      topic: name,
+      partition: -1,
+      offset: -1,
+      [ORIGIN]: new Origin(name, -1, -1, timestamp, undefined, 0, 0, this.trailOf(key, value)),
+    }
+    return message
+  }
+
+  private trailOf(key: string, value: unknown): string {
+    return `/${key}@${asNumber(fieldOf(value as Fields, this.channel.fields.version))}`
+  }
+
+  private noKey(): BadRecord {
+    const { kind, name, fields } = this.channel
+    return new BadRecord(
+      fields.key === undefined
+        ? `the record has no key. Name a field to take it from: ${kind}('${name}', …, { key: 'field' })`
+        : `the record has no key, and its field ${fields.key} is empty`,
+    )
+  }
+}
+
+/** The readers of a job's inputs, by topic. */
+export class MessageReaders {
+  private readonly readers: Map<string, MessageReader>
+
+  constructor(inputs: readonly Channel[], codecs: Codecs) {
+    this.readers = new Map(inputs.map((input) => [input.name, new MessageReader(input, codecs)]))
+  }
+
+  of(topic: string): MessageReader {
+    const reader = this.readers.get(topic)
+    if (!reader) throw new SchemaMismatch(`the job has no input ${JSON.stringify(topic)} in its from`)
+    return reader
+  }
+}
+
+function fieldOf(value: Fields | null | undefined, field: string | undefined): unknown {
+  return field === undefined || !value ? undefined : value[field]
+}
+
+function asNumber(value: unknown): number | undefined {
+  return value === undefined || value === null || value === '' ? undefined : Number(value)
+}
+
+function asTime(value: unknown): number | undefined {
+  if (value === null) return undefined
+  const time = typeof value === 'string' ? Date.parse(value) : Number(value)
+  if (!Number.isFinite(time)) throw new BadRecord("the record's time is neither milliseconds nor an ISO date")
+  return Math.floor(time)
+}
+
+function textHeaders(record: RecordCursor): Record<string, string> {
+  return Object.fromEntries(record.headers().map(([name, value]) => [name, value?.toString() ?? '']))
+}

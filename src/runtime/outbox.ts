@@ -1,0 +1,81 @@
+import { BadRecord } from '../base/errors.js'
+import type { TopicInfo, Write } from '../ports/engine.js'
+import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
+import { ByteWriter } from '../records/byte-writer.js'
+import type { RawRecord } from '../records/record.js'
+
+/** The batches of the next transaction, by partition. */
+export class Batches {
+  private readonly byTopic = new Map<string, BatchWriter[]>()
+
+  to({ name, maxBatchBytes }: TopicInfo, partition: number): BatchWriter {
+    let writers = this.byTopic.get(name)
+    if (!writers) this.byTopic.set(name, (writers = []))
+    return (writers[partition] ??= new BatchWriter(maxBatchBytes))
+  }
+
+  /** The writes are valid until the next record is added. */
+  finish(): Write[] {
+    return [...this.byTopic].flatMap(([topic, writers]) =>
+      writers.flatMap((writer, partition) =>
+        writer.size > 0 ? [{ topic, partition, batches: writer.finish() }] : [],
+      ),
+    )
+  }
+}
+
+interface Addressed {
+  readonly topic: TopicInfo
+  readonly partition: number
+  readonly timestamp: number
+  /** Where the record's body ends. */
+  readonly end: number
+}
+
+/** The records that a task has written since its last commit. The latest can still be taken back. */
+export class Outbox {
+  private readonly bodies = new ByteWriter()
+  private records: Addressed[] = []
+
+  get count(): number {
+    return this.records.length
+  }
+
+  get bytes(): number {
+    return this.bodies.length
+  }
+
+  add(topic: TopicInfo, partition: number, record: RawRecord): void {
+    const { bodies } = this
+    const start = bodies.length
+    writeBody(bodies, record)
+    const size = bodies.length - start + BATCH_OVERHEAD
+    if (size > topic.maxBatchBytes) {
+      bodies.length = start
+      throw new BadRecord(
+        `a record of ${size} bytes is too large for ${topic.name}, which takes ${topic.maxBatchBytes}. ` +
+          "Raise the topic's max.message.bytes",
+      )
+    }
+    this.records.push({ topic, partition, timestamp: record.timestamp, end: bodies.length })
+  }
+
+  /** Keeps only the first `count` records. */
+  truncate(count: number): void {
+    this.records.length = count
+    this.bodies.length = this.records.at(-1)?.end ?? 0
+  }
+
+  moveTo(batches: Batches): void {
+    let start = 0
+    for (const { topic, partition, timestamp, end } of this.records) {
+      batches
+        .to(topic, partition)
+        .begin(timestamp, end - start)
+        .copy(this.bodies.view, start, end)
+      start = end
+    }
+    this.records = []
+    this.bodies.length = 0
+  }
+}

@@ -1,0 +1,108 @@
+import { OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
+import type { State } from '../state/state.js'
+import { Ledger } from './ledger.js'
+import type { Batches } from './outbox.js'
+import { inputsOfTask } from './plan.js'
+import { restore } from './restore.js'
+import { lostInput, startPositions } from './start-positions.js'
+import type { Figures } from './tally.js'
+import { Task, type TaskContext } from './task.js'
+
+const SAVE_EVERY_MS = 30_000
+
+export interface OwnerOptions {
+  readonly engine: Engine
+  readonly context: TaskContext
+  /** Bytes of memory for each task's state. */
+  readonly budget: number
+  readonly skipMissing: boolean
+  readonly signal: AbortSignal
+}
+
+/** A task on an engine: fed from its partitions, and with its place in the cycle of commits and saves. */
+export class OwnedTask {
+  /** A transaction that holds its writes has yet to commit. */
+  committing = false
+  private sealedAt: readonly (number | undefined)[]
+  private savedAt = Date.now()
+
+  private constructor(
+    readonly task: Task,
+    private readonly ledger: Ledger,
+    committed: readonly (number | undefined)[],
+    private readonly budget: number,
+  ) {
+    this.sealedAt = committed
+  }
+
+  /** Takes over from the partition's last commit. `local` is what this runner has of its state. */
+  static async open(partition: number, local: State, options: OwnerOptions): Promise<OwnedTask> {
+    const { engine, context, signal, skipMissing, budget } = options
+    const { plan } = context
+    const partitions = inputsOfTask(plan, partition)
+    const committed = await engine.committedOffsets(plan.group, partitions, { stable: true, signal })
+    const state = await restore(local, { ...options, plan, partition })
+    const ledger = new Ledger(context, partition, state, engine.clusterId)
+    const positions = await startPositions(partitions, committed, { ...options, ledger })
+    signal.throwIfAborted()
+    ledger.check(skipMissing)
+
+    const task = new Task(context, partition, state, positions)
+    task.inputs.all.forEach((input, at) => {
+      input.following = engine.follow(positions[at]!, {
+        slice(slice) {
+          try {
+            input.push(slice)
+            context.wake()
+          } catch (error) {
+            task.stop(error)
+          }
+        },
+        error: (error) => task.stop(error instanceof OffsetOutOfRange ? lostInput(error) : error),
+      })
+    })
+    return new OwnedTask(task, ledger, committed, budget)
+  }
+
+  /** Whether it has done anything since it was last sealed. */
+  get changed(): boolean {
+    const { task, sealedAt } = this
+    return task.uncommittedBytes > 0 || task.inputs.all.some((input, at) => input.position !== sealedAt[at])
+  }
+
+  /** Whether its memory holds only what is committed. */
+  get clean(): boolean {
+    return !this.committing && this.task.settled && this.task.uncommittedBytes === 0
+  }
+
+  saveIsDue(now: number): boolean {
+    const { state } = this.task
+    return state.cells.bytesUsed > this.budget || (state.unsaved && now - this.savedAt > SAVE_EVERY_MS)
+  }
+
+  /** It must be clean. */
+  save(): void {
+    this.task.state.save(this.budget)
+    this.savedAt = Date.now()
+  }
+
+  /** Adds its writes to the next transaction. It must be settled. */
+  seal(batches: Batches): { offsets: Position[]; figures: Figures } {
+    const offsets = this.task.inputs.positions()
+    this.ledger.write(offsets)
+    this.sealedAt = offsets.map(({ offset }) => offset)
+    this.committing = true
+    return { offsets, figures: this.task.seal(batches) }
+  }
+
+  /** `ends` has the offset after each write of the transaction. */
+  committed(ends: readonly Position[], sealedAt: number): void {
+    const { state, partition } = this.task
+    for (const { topic, offset } of ends.filter((end) => end.partition === partition)) {
+      const changelog = state.changelogs[topic]
+      if (changelog) state.changelogs[topic] = { ...changelog, offset }
+    }
+    state.currentAt = sealedAt
+    this.committing = false
+  }
+}

@@ -1,0 +1,195 @@
+import { isObservable, Observable, type Subscriber, type Subscription } from 'rxjs'
+import { BadRecord, Fatal, WeirError } from '../base/errors.js'
+import { checkedKey } from '../declarations/keys.js'
+import type { Message } from '../declarations/message.js'
+import { checkName } from '../declarations/topic.js'
+import { building, type Builder, type Setup, type StepOptions } from '../operators/step.js'
+import { partitionOfHash } from '../records/partitioner.js'
+import { siblingMarker, turnChecker, turnGiver } from './lineage.js'
+import { sourceEntry } from './parcel.js'
+import { TaskStep } from './task-step.js'
+import type { Workspace } from './workspace.js'
+
+/** A place where a message can enter a pipeline: a source, or an operator. */
+export type Entry = (message: Message, key: string) => void
+
+/** Sees how a pipeline is put together, when a job is loaded. */
+export interface Inspector {
+  sourceSubscribed(topic: string): void
+  /** Called around an operator's subscription to what feeds it. */
+  subscribing(options: StepOptions, subscribe: () => void): void
+  /** Takes the messages that would have reached an operator or the pipeline's end. */
+  received(): void
+}
+
+/**
+ * One task's instance of a job's `run`. It is subscribed for each stretch of input, and then its sources are
+ * completed: when it has completed too, nothing is left inside RxJS, and the work can be committed.
+ */
+export class Pipeline implements Builder {
+  readonly steps: TaskStep<unknown>[] = []
+  readonly entries = new Map<string, Entry>()
+  /** Why the current subscription failed. */
+  failure: { readonly error: unknown } | undefined = undefined
+  private completed = false
+  private output!: Observable<unknown>
+  private subscription: Subscription | undefined = undefined
+  private ended: (() => void) | undefined = undefined
+  private readonly sources = new Map<string, Subscriber<Message>[]>()
+
+  /** `synchronous` says that no operator in it can hold a message back. */
+  constructor(
+    private readonly workspace: Workspace,
+    readonly synchronous: boolean,
+    private readonly inspector?: Inspector,
+  ) {}
+
+  build(): this {
+    const { job, injected } = this.workspace.context
+    const sources = Object.entries(job.from).map(
+      ([alias, input]) => [alias, this.source(input.name)] as const,
+    )
+    const output = building(this, () => job.run(Object.fromEntries(sources), injected))
+    if (!isObservable(output)) {
+      throw new WeirError(
+        'run() must return the pipeline, as in `run: ({ orders }) => orders.pipe(…)`, and not be async.',
+      )
+    }
+    this.output = output
+    return this
+  }
+
+  open(): void {
+    this.abort()
+    this.failure = undefined
+    this.completed = false
+    this.subscription = this.output.subscribe({
+      next: () => this.inspector?.received(),
+      error: (error: unknown) => this.fail(error),
+      complete: () => {
+        this.completed = true
+        this.ended?.()
+      },
+    })
+  }
+
+  /** Completes the sources. Returns true if that ended the pipeline; if not, `ended` is called when it ends. */
+  close(ended: () => void): boolean {
+    for (const [topic, subscribers] of this.sources) {
+      for (const subscriber of subscribers.splice(0)) {
+        if (subscriber.closed) this.fail(stoppedListening(topic))
+        subscriber.complete()
+      }
+    }
+    if (this.completed || this.failure) return true
+    this.ended = ended
+    return false
+  }
+
+  abort(): void {
+    this.ended = undefined
+    this.subscription?.unsubscribe()
+    for (const subscribers of this.sources.values()) subscribers.length = 0
+  }
+
+  fail(error: unknown): void {
+    this.failure ??= { error }
+    this.ended?.()
+  }
+
+  attach<In extends Message, Out>(
+    options: StepOptions,
+    setup: Setup<In, Out>,
+    source: Observable<In>,
+  ): Observable<Out> {
+    this.checkUnique(options)
+    const step = new TaskStep<Out>(this.workspace, options)
+    this.steps.push(step as TaskStep<unknown>)
+    if (!this.synchronous) step.leaving = turnGiver()
+    const route = this.router(options.name, setup(step) as (message: Message) => void)
+
+    return new Observable<Out>((subscriber) => {
+      step.subscriber = subscriber
+      const accept = this.inspector ? () => this.inspector?.received() : this.acceptor(options, route)
+      const subscribe = (): void =>
+        subscriber.add(
+          source.subscribe({
+            next(message) {
+              try {
+                accept(message)
+              } catch (error) {
+                subscriber.error(error)
+              }
+            },
+            error: (error: unknown) => subscriber.error(error),
+            complete: () => subscriber.complete(),
+          }),
+        )
+      if (this.inspector) this.inspector.subscribing(options, subscribe)
+      else subscribe()
+    })
+  }
+
+  private source(topic: string): Observable<Message> {
+    const subscribers: Subscriber<Message>[] = []
+    const leaving = this.synchronous ? undefined : turnGiver<Message>()
+    this.sources.set(topic, subscribers)
+    this.entries.set(sourceEntry(topic), (message) => {
+      if (leaving) message = leaving(message)
+      for (let at = 0; at < subscribers.length; at++) subscribers[at]!.next(message)
+    })
+    return new Observable((subscriber) => {
+      subscribers.push(subscriber)
+      this.inspector?.sourceSubscribed(topic)
+    })
+  }
+
+  /** Registers an entry. The result hands it a message here, or forwards that to the task that owns the key. */
+  private router(entry: string, handle: Entry): Entry {
+    const { workspace } = this
+    const { state, partition } = workspace
+    const { partitions } = workspace.context.plan
+    const route: Entry = (message, key) => {
+      const owner = partitionOfHash(state.key.set(key).hash, partitions)
+      if (owner === partition) handle(message, key)
+      else workspace.forward(owner, { entry, key, envelope: workspace.hold(message) })
+    }
+    this.entries.set(entry, route)
+    return route
+  }
+
+  private acceptor({ kind, anyOrder }: StepOptions, route: Entry): (message: Message) => void {
+    const checkTurn = this.synchronous || anyOrder ? undefined : turnChecker(kind)
+    const markSibling = siblingMarker(this.synchronous)
+    const what = `the key of a message that reaches ${kind}()`
+    return (message) => {
+      if (typeof message !== 'object' || message === null || !('key' in message)) throw notAMessage(kind)
+      const key = checkedKey(what, message.key)
+      checkTurn?.(message)
+      route(markSibling(key === message.key ? message : { ...message, key }), key)
+    }
+  }
+
+  private checkUnique({ kind, name, writes }: StepOptions): void {
+    checkName(`The name of ${kind}()`, name, 249)
+    if (!this.entries.has(name)) return
+    throw new WeirError(
+      writes
+        ? `two operators keep their state under the name "${name}". Merge the streams into one ${kind}().`
+        : `two operators keep their state under the name "${name}". Give the second ${kind}() a { name } of its own.`,
+    )
+  }
+}
+
+function notAMessage(kind: string): BadRecord {
+  return new BadRecord(
+    `${kind}() takes messages, but got something with no key. In map(), return { ...message, value }`,
+  )
+}
+
+function stoppedListening(topic: string): Fatal {
+  return new Fatal(
+    `The pipeline stopped listening to ${topic} before its end, so records would be lost. ` +
+      'Remove the operator that unsubscribes, and use filter() to pass messages over.',
+  )
+}

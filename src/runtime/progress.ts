@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Outage } from '../base/errors.js'
+import type { Engine } from '../ports/engine.js'
+import { partitionsOf, type Plan } from './plan.js'
+
+const FIRST_POLL_MS = 5
+const SLOWEST_POLL_MS = 100
+const OUTAGE_POLL_MS = 1000
+
+/** Waits until the job's group has committed all that its inputs and shuffle topic hold now. Returns their ends. */
+export async function catchUp(engine: Engine, plan: Plan, signal: AbortSignal): Promise<number[]> {
+  const partitions = partitionsOf(plan, [...plan.inputs, plan.shuffleTopic])
+  let ends: number[] | undefined
+  for (let wait = FIRST_POLL_MS; ; wait = Math.min(wait * 2, SLOWEST_POLL_MS)) {
+    try {
+      ends ??= await engine.listOffsets(partitions, 'end')
+      const committed = await engine.committedOffsets(plan.group, partitions)
+      if (ends.every((end, at) => (committed[at] ?? -1) >= end)) return ends
+    } catch (error) {
+      if (!(error instanceof Outage)) throw error
+      wait = OUTAGE_POLL_MS
+    }
+    await sleep(wait, undefined, { signal })
+  }
+}
+
+/**
+ * The time up to which a job is known to have handled its input, in every task. Deadlines and timers go by it,
+ * so that lag never fires one. It only moves when asked to.
+ */
+export class Horizon {
+  time = -Infinity
+  private moving = false
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly plan: Plan,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Resolves once `time` has reached the time of this call. Gives undefined if it is on the move already. */
+  advance(): Promise<void> | undefined {
+    if (this.moving) return undefined
+    this.moving = true
+    return this.reach(Date.now()).finally(() => (this.moving = false))
+  }
+
+  private async reach(time: number): Promise<void> {
+    const { engine, plan, signal } = this
+    const shuffled = (ends: number[]): string => ends.slice(-plan.partitions).join()
+    // What one task forwards, another still has to read, and may forward again.
+    let ends = await catchUp(engine, plan, signal)
+    for (let hop = 0; hop < plan.hops; hop++) {
+      const earlier = shuffled(ends)
+      ends = await catchUp(engine, { ...plan, inputs: [] }, signal)
+      if (shuffled(ends) === earlier) break
+    }
+    this.time = time
+  }
+}

@@ -1,0 +1,84 @@
+import { Fatal } from '../base/errors.js'
+import { log } from '../base/log.js'
+import { OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
+import { eachRecord, readRange } from '../ports/read-range.js'
+import { changeApplier } from '../state/changelog.js'
+import { State } from '../state/state.js'
+import type { Plan } from './plan.js'
+
+export interface RestoreOptions {
+  readonly engine: Engine
+  readonly plan: Plan
+  readonly partition: number
+  /** Bytes of memory that the state may take. */
+  readonly budget: number
+  readonly skipMissing: boolean
+  readonly signal: AbortSignal
+}
+
+/**
+ * Brings a state up to the end of its changelogs, from nothing if what it holds cannot be trusted. Call it once
+ * the group's offsets are stable: only then does the end include the former owner's last commit.
+ */
+export async function restore(local: State, options: RestoreOptions): Promise<State> {
+  const { engine, plan, partition, skipMissing } = options
+  const startedAt = Date.now()
+  const changelogs = [plan.stateTopic, ...plan.tables].map((topic) => ({ topic, partition }))
+  const [starts, ends] = await Promise.all([
+    engine.listOffsets(changelogs, 'start'),
+    engine.listOffsets(changelogs, 'end'),
+  ])
+  const identityOf = (topic: string): string => `${engine.clusterId}/${plan.topics.get(topic)!.id}`
+
+  const doubts = changelogs.flatMap(({ topic }, at) => {
+    const known = local.changelogs[topic]
+    if (!known) return []
+    if (known.identity !== identityOf(topic)) return `it comes from another cluster, or an earlier ${topic}`
+    if (known.offset > ends[at]!) return `it is ahead of ${topic}`
+    const old = startedAt - local.currentAt > plan.topics.get(topic)!.deleteRetentionMs
+    return old && known.offset < ends[at]! ? `deletes in ${topic} may have been compacted away since` : []
+  })
+  if (doubts[0])
+    log.info(`${plan.job}: rebuilding the local state of partition ${partition}, as ${doubts[0]}`)
+  const fresh = doubts.length > 0 || Object.keys(local.changelogs).length === 0
+  if (fresh) await local.disk?.discard()
+  const state = fresh ? new State(local.disk) : local
+
+  for (const [at, { topic }] of changelogs.entries()) {
+    const from = { topic, partition, offset: state.changelogs[topic]?.offset ?? 0 }
+    if (from.offset < starts[at]!) {
+      if (!skipMissing) throw lostHistory(new OffsetOutOfRange(from, starts[at]!, ends[at]!))
+      from.offset = starts[at]!
+    }
+    await replay(state, from, ends[at]!, identityOf(topic), options).catch((error: unknown) => {
+      throw error instanceof OffsetOutOfRange ? lostHistory(error) : error
+    })
+  }
+  state.currentAt = startedAt
+  return state
+}
+
+async function replay(
+  state: State,
+  from: Position,
+  end: number,
+  identity: string,
+  { engine, plan, budget, signal }: RestoreOptions,
+): Promise<void> {
+  const apply = changeApplier(state, from.topic === plan.stateTopic ? undefined : from.topic)
+  let { offset } = from
+  state.changelogs[from.topic] = { identity, offset }
+  for await (const slice of readRange(engine, from, end, signal)) {
+    eachRecord(slice, offset, end, apply)
+    offset = Math.min(slice.nextOffset, end)
+    state.changelogs[from.topic] = { identity, offset }
+    if (state.cells.bytesUsed > budget) state.save(budget)
+  }
+}
+
+function lostHistory(cause: OffsetOutOfRange): Fatal {
+  return new Fatal(
+    `${cause.message} That part of the job's state is gone: records were deleted from a topic that must only ` +
+      'be compacted. Restore the topic from a copy, or pass --skip-missing to go on with what is left.',
+  )
+}

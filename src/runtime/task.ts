@@ -1,0 +1,227 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Fatal, messageOf, Outage, Pending } from '../base/errors.js'
+import { warnRarely } from '../base/log.js'
+import type { Unit } from '../operators/step.js'
+import type { Position } from '../ports/engine.js'
+import { writeChanges } from '../state/changelog.js'
+import type { State } from '../state/state.js'
+import { Deliveries } from './deliveries.js'
+import type { FailureLimits } from './failure-limits.js'
+import { Inputs } from './inputs.js'
+import type { Batches } from './outbox.js'
+import { Pace } from './pace.js'
+import { Pipeline } from './pipeline.js'
+import { Retries } from './retries.js'
+import type { Figures } from './tally.js'
+import type { Topology } from './topology.js'
+import { Workspace, type JobContext } from './workspace.js'
+
+const OUTAGE_PAUSE_MS = 1000
+
+export interface TaskContext extends JobContext {
+  readonly topology: Topology
+  readonly limits: FailureLimits
+}
+
+/** Partition p of every input, with its state. It does no I/O: it is fed slices, and gives up writes. */
+export class Task {
+  readonly workspace: Workspace
+  readonly inputs: Inputs
+  private readonly pipeline: Pipeline
+  private readonly deliveries: Deliveries
+  private readonly retries: Retries
+  private readonly pace: Pace
+  /** Units that were undone through no proven fault of their own, the first one last. */
+  private readonly redo: Unit[] = []
+  /** Units that an asynchronous pipeline has yet to finish. */
+  private inFlight: Unit[] = []
+  private draining: { readonly since: number; readonly timer: NodeJS.Timeout; ended: boolean } | undefined
+  private paused = false
+  private fatal: { readonly error: unknown } | undefined
+
+  /** `state` must be restored up to `positions`. */
+  constructor(
+    private readonly context: TaskContext,
+    readonly partition: number,
+    readonly state: State,
+    positions: readonly Position[],
+  ) {
+    const { topology, limits, job } = context
+    this.workspace = new Workspace(context, partition, state)
+    this.inputs = new Inputs(positions)
+    this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
+    this.deliveries = new Deliveries(this.workspace, this.pipeline, limits)
+    this.retries = new Retries(this.workspace, this.deliveries, limits)
+    this.pace = new Pace(topology.synchronous, job.timeoutMs)
+    this.retries.restored()
+    for (const step of this.pipeline.steps) for (const rebuild of step.rebuilds) rebuild()
+  }
+
+  /** Whether the state is just what the input up to its positions makes it, and so can be committed. */
+  get settled(): boolean {
+    return !this.draining && this.redo.length === 0
+  }
+
+  /** Whether anything is under way or due, other than input that has not been fetched. */
+  get busy(): boolean {
+    const { scheduled, outcomes, background, delays, timers } = this.workspace
+    const queued = scheduled.size + outcomes.size + background > 0
+    return !this.settled || this.paused || queued || delays.busy || timers.nextDue <= this.context.clock()
+  }
+
+  get uncommittedBytes(): number {
+    return this.state.dirtyBytes + this.workspace.outbox.bytes
+  }
+
+  /** How many messages its operators hold. */
+  get waiting(): number {
+    return this.pipeline.steps.flatMap((step) => step.gauges).reduce((sum, gauge) => sum + gauge(), 0)
+  }
+
+  /** Handles one stretch of input, up to a barrier. Returns false if there was nothing to do. */
+  work(limit = this.pace.limit): boolean {
+    if (this.fatal) throw this.fatal.error
+    const { workspace, pipeline } = this
+    workspace.now = this.context.clock()
+    workspace.horizon = this.context.horizon()
+    this.inputs.retryAt = Infinity
+    if (this.draining) return this.draining.ended && this.drained()
+    while (workspace.outcomes.size > 0) workspace.outcomes.shift()!()
+
+    let unit = this.next()
+    if (!unit) return false
+    pipeline.open()
+    workspace.begin()
+    for (let count = 1; unit; unit = count++ < limit && !pipeline.failure ? this.next() : undefined) {
+      this.run(unit)
+      if (!pipeline.synchronous) this.inFlight.push(unit)
+      else if (this.conclude(unit, 1)) pipeline.open()
+    }
+    this.barrier()
+    return true
+  }
+
+  /** Moves everything written since the last call into `batches`. The task must be settled. */
+  seal(batches: Batches): Figures {
+    const { workspace, state, partition } = this
+    const { stateTopic } = this.context.plan
+    const writers = state.spaces.map(({ table }) =>
+      batches.to(workspace.topic(table ?? stateTopic), partition),
+    )
+    writeChanges(state, writers)
+    workspace.outbox.moveTo(batches)
+    workspace.begin()
+    return workspace.tally.take()
+  }
+
+  close(): void {
+    clearTimeout(this.draining?.timer)
+    this.pipeline.abort()
+    this.workspace.stopping.abort()
+    for (const input of this.inputs.all) input.following?.stop()
+  }
+
+  /** Makes the next `work` throw. */
+  stop(error: unknown): void {
+    this.fatal ??= { error }
+    this.context.wake()
+  }
+
+  private next(): Unit | undefined {
+    if (this.paused) return undefined
+    const { scheduled, delays, timers, now, horizon, tally } = this.workspace
+    const unit = this.redo.pop() ?? scheduled.shift() ?? delays.take(now) ?? timers.take(horizon)
+    if (unit) return unit
+    const input = this.inputs.next(now)
+    if (!input) return undefined
+    try {
+      const delivery = this.deliveries.ofRecord(input)
+      if (input !== this.inputs.shuffle) tally.add('read', false)
+      input.advance()
+      return delivery
+    } catch (error) {
+      if (!(error instanceof Pending)) throw error
+      return void this.pauseUntil(error.ready)
+    }
+  }
+
+  private run(unit: Unit): void {
+    try {
+      if (!this.retries.holdsBack(unit)) unit.run()
+    } catch (error) {
+      this.pipeline.fail(error)
+    }
+  }
+
+  private barrier(): void {
+    const { pipeline, context } = this
+    const ended = (): void => {
+      if (this.draining) this.draining.ended = true
+      context.wake()
+    }
+    const since = context.clock()
+    if (pipeline.close(ended)) return void this.drained(since)
+    const { timeoutMs } = context.job
+    const timedOut = (): void =>
+      pipeline.fail(new Error(`the pipeline held the message for over ${timeoutMs} ms`))
+    this.draining = { since, timer: setTimeout(timedOut, timeoutMs), ended: false }
+  }
+
+  private drained(since = this.draining!.since): true {
+    const units = this.inFlight
+    clearTimeout(this.draining?.timer)
+    this.draining = undefined
+    this.pipeline.abort()
+    if (units.length === 0 && this.pipeline.failure) throw this.pipeline.failure.error
+    if (units.length === 0) return true
+    this.inFlight = []
+    if (this.pipeline.failure) this.redo.push(...units.slice(1).reverse())
+    if (!this.conclude(units[0]!, units.length) || units.length === 1) {
+      this.pace.ended(units.length, this.context.clock() - since)
+    }
+    return true
+  }
+
+  /** Keeps the changes of the last `count` units, of which `first` is the first, or undoes them all. */
+  private conclude(first: Unit, count: number): boolean {
+    const { workspace, pipeline } = this
+    const { failure } = pipeline
+    if (failure) {
+      workspace.undo()
+      const again = this.recover(first, count, failure.error)
+      if (again) this.redo.push(again)
+    } else {
+      this.context.limits.passed(count - workspace.setAside)
+    }
+    workspace.begin()
+    return failure !== undefined
+  }
+
+  /** Returns the unit to run next in place of `first`, if any. */
+  private recover(first: Unit, count: number, error: unknown): Unit | undefined {
+    if (error instanceof Fatal) throw error
+    if (error instanceof Pending) this.pauseUntil(error.ready)
+    else if (error instanceof Outage) this.pauseUntil(Promise.reject(error))
+    else if (count > 1) this.pace.beCareful(count)
+    else return this.retries.failed(first, error)
+    return first
+  }
+
+  private pauseUntil(ready: Promise<unknown>): void {
+    const { signal } = this.workspace.stopping
+    this.paused = true
+    ready
+      .catch((error: unknown) => {
+        if (!(error instanceof Outage)) throw error
+        warnRarely(`${this.context.job.name} is paused: ${messageOf(error)}`)
+        return sleep(OUTAGE_PAUSE_MS, undefined, { signal })
+      })
+      .then(
+        () => {
+          this.paused = false
+          this.context.wake()
+        },
+        (error: unknown) => this.stop(error),
+      )
+  }
+}

@@ -1,0 +1,187 @@
+import { setMaxListeners } from 'node:events'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import type { Engine, Membership } from '../ports/engine.js'
+import { Committer, MAX_UNCOMMITTED_BYTES } from './committer.js'
+import type { LocalStates } from './local-states.js'
+import { OwnedTask } from './owned-task.js'
+import { Horizon } from './progress.js'
+import type { Figures } from './tally.js'
+import type { TaskContext } from './task.js'
+
+/** Tasks work for this long before sockets get a turn. */
+const TURN_MS = 2
+const LONGEST_SLEEP_MS = 1000
+/** How long an ending tenure waits for work that is under way. */
+const GRACE_MS = 5000
+
+export interface TenureOptions {
+  readonly engine: Engine
+  readonly context: Omit<TaskContext, 'clock' | 'horizon' | 'wake'>
+  readonly member: Membership
+  readonly partitions: readonly number[]
+  readonly transactionalId: string
+  readonly states: LocalStates
+  readonly budget: number
+  readonly skipMissing: boolean
+  readonly totals: Figures
+  /** Told which partition is about to run the user's code. */
+  working(partition: number): void
+}
+
+/** One thread's hold on some of a job's tasks, under one generation and one producer: the main loop. */
+export class Tenure {
+  readonly tasks: OwnedTask[] = []
+  private readonly stopping = new AbortController()
+  private readonly horizon: Horizon
+  private failure: { readonly error: unknown } | undefined
+  private endBy: number | undefined
+  private wakeUp: (() => void) | undefined
+
+  constructor(private readonly options: TenureOptions) {
+    setMaxListeners(0, this.stopping.signal)
+    this.horizon = new Horizon(options.engine, options.context.plan, this.stopping.signal)
+  }
+
+  get busy(): boolean {
+    const { tasks } = this
+    const opening = tasks.length < this.options.partitions.length
+    return opening || tasks.some((owned) => owned.committing || owned.changed || owned.task.busy)
+  }
+
+  /** Runs until `end`. Whatever it did not commit is discarded, however it ends. */
+  async run(): Promise<void> {
+    const { engine, member, partitions, transactionalId, totals, states } = this.options
+    const producer = await engine.openProducer(transactionalId)
+    const committer = new Committer(producer, member, totals)
+    const openings = partitions.map((partition) => this.watch(this.open(partition)))
+    try {
+      while (!this.over(committer)) {
+        const worked = this.work(committer)
+        const wakeAt = Math.min(this.commitIfDue(committer), this.attendToTime())
+        await (worked ? nextTurn() : this.sleepUntil(wakeAt))
+      }
+    } finally {
+      this.stopping.abort()
+      await Promise.allSettled([...openings, committer.inFlight])
+      for (const { task, clean } of this.tasks) {
+        if (clean) states.putBack(task.partition, task.state)
+        task.close()
+      }
+      await producer.close()
+    }
+  }
+
+  /** With `commit`, work that is done or nearly so is committed first. */
+  end(commit: boolean): void {
+    this.endBy = commit ? Date.now() + GRACE_MS : -Infinity
+    this.wake()
+  }
+
+  private over(committer: Committer): boolean {
+    if (this.failure) throw this.failure.error
+    if (this.endBy === undefined) return false
+    if (this.endBy === -Infinity) return true
+    const late = Date.now() > this.endBy
+    const unfinished = ({ task, changed }: OwnedTask): boolean => (task.settled ? changed : !late)
+    return !committer.inFlight && !this.tasks.some(unfinished)
+  }
+
+  private async open(partition: number): Promise<void> {
+    const { options, horizon } = this
+    const context = {
+      ...options.context,
+      clock: Date.now,
+      horizon: () => horizon.time,
+      wake: () => this.wake(),
+    }
+    const local = options.states.take(partition)
+    this.tasks.push(
+      await OwnedTask.open(partition, local, { ...options, context, signal: this.stopping.signal }),
+    )
+  }
+
+  private work(committer: Committer): boolean {
+    const now = Date.now()
+    const full = this.uncommittedBytes() > MAX_UNCOMMITTED_BYTES
+    // An asynchronous pipeline is rarely settled by chance, so it stands still for the commit that is due.
+    const awaitsCommit = !this.options.context.topology.synchronous && now >= committer.dueAt(false)
+    const held = (owned: OwnedTask): boolean =>
+      full || this.endBy !== undefined || owned.saveIsDue(now) || (awaitsCommit && owned.changed)
+    let active = this.tasks.filter((owned) => !owned.task.settled || !held(owned))
+    let worked = false
+    while (active.length > 0 && Date.now() - now < TURN_MS) {
+      active = active.filter(({ task }) => {
+        this.options.working(task.partition)
+        const wasSettled = task.settled
+        const didWork = task.work()
+        worked ||= didWork
+        return didWork && wasSettled
+      })
+    }
+    return worked || active.length > 0
+  }
+
+  /** Returns when to look again. */
+  private commitIfDue(committer: Committer): number {
+    if (committer.inFlight) return Infinity
+    const now = Date.now()
+    // Saving blocks the thread, so it is done between transactions, which would time out.
+    const saving = this.tasks.find((owned) => owned.saveIsDue(now) && owned.clean)
+    saving?.save()
+    const ready = this.tasks.filter((owned) => owned.task.settled && owned.changed)
+    if (ready.length === 0) return saving ? now : Infinity
+    const urgent =
+      this.endBy !== undefined ||
+      this.uncommittedBytes() > MAX_UNCOMMITTED_BYTES ||
+      ready.some((owned) => owned.saveIsDue(now))
+    const dueAt = committer.dueAt(ready.every(({ task }) => task.inputs.drained))
+    if (!urgent && now < dueAt) return saving ? now : dueAt
+    void this.watch(committer.commit(ready))
+    return now
+  }
+
+  /** Moves the horizon if a timer is waiting for it. Returns when a task next needs a look. */
+  private attendToTime(): number {
+    const now = Date.now()
+    let next = Infinity
+    const consider = (time: number): void => void (time > now && (next = Math.min(next, time)))
+    for (const { task } of this.tasks) {
+      const { timers, delays } = task.workspace
+      if (timers.nextDue <= now && timers.nextDue > this.horizon.time) void this.watch(this.horizon.advance())
+      consider(timers.nextDue)
+      consider(Math.max(delays.nextDue, now + 1))
+      consider(Math.max(task.inputs.retryAt, now + 1))
+    }
+    return next
+  }
+
+  private uncommittedBytes(): number {
+    return this.tasks.reduce((sum, { task }) => sum + task.uncommittedBytes, 0)
+  }
+
+  /** Wakes the loop when background work ends, and ends the tenure if it fails. */
+  private async watch(work: Promise<unknown> | undefined): Promise<void> {
+    if (!work) return
+    try {
+      await work
+    } catch (error) {
+      this.failure ??= { error }
+    }
+    this.wake()
+  }
+
+  private sleepUntil(time: number): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(() => this.wake(), Math.max(0, Math.min(time - Date.now(), LONGEST_SLEEP_MS)))
+      this.wakeUp = () => {
+        clearTimeout(timer)
+        resolve()
+      }
+    })
+  }
+
+  private wake(): void {
+    this.wakeUp?.()
+    this.wakeUp = undefined
+  }
+}

@@ -1,0 +1,160 @@
+import { Codecs } from '../avro/codec.js'
+import { WeirError } from '../base/errors.js'
+import { framesOf } from '../base/stack.js'
+import type { Job } from '../declarations/job.js'
+import type { Table, Topic } from '../declarations/topic.js'
+import type { StepOptions } from '../operators/step.js'
+import type { TopicInfo } from '../ports/engine.js'
+import type { Registry } from '../ports/registry.js'
+import { State } from '../state/state.js'
+import { Pipeline, type Inspector } from './pipeline.js'
+import { jobTopics, type Plan } from './plan.js'
+import { judgeOperators, type StockUse } from './stock-operators.js'
+import { Workspace, type JobContext } from './workspace.js'
+
+export interface Outputs {
+  readonly tables: readonly Table[]
+  readonly topics: readonly Topic[]
+}
+
+/** What a job's `run` builds, learnt by building it once and running it on no input. */
+export interface Topology extends Outputs {
+  /** No stock operator in it can hold a message back. */
+  readonly synchronous: boolean
+  /** The names of its operators' own stores. */
+  readonly stores: readonly string[]
+  readonly hops: number
+  /** Inputs that must not be compacted, with the operator that says so. */
+  readonly needsEveryVersion: ReadonlyMap<string, string>
+}
+
+const EMPTY_RUN_MS = 1000
+
+/** Throws a `WeirError` for a pipeline that would go wrong. */
+export async function topologyOf(job: Job, injected: JobContext['injected']): Promise<Topology> {
+  const findings = new Findings()
+  const pipeline = dryPipeline(job, injected, findings).build()
+  try {
+    pipeline.open()
+    if (pipeline.failure) throw pipeline.failure.error
+    findings.checkSubscriptions(job, pipeline)
+    await emptyRun(pipeline)
+    findings.checkSilence()
+  } finally {
+    pipeline.abort()
+  }
+  return {
+    ...declaredOutputs(pipeline),
+    synchronous: findings.uses.every((use) => use.synchronous),
+    stores: pipeline.steps.flatMap((step) => step.stores),
+    hops: pipeline.entries.size - Object.keys(job.from).length,
+    needsEveryVersion: findings.needsEveryVersion,
+  }
+}
+
+/** What a job writes, as far as can be told without starting its services. */
+export function outputsOf(job: Job): Outputs {
+  const inert: unknown = new Proxy(() => {}, { get: () => inert, apply: () => inert })
+  const pipeline = dryPipeline(job, Object.fromEntries(Object.keys(job.inject).map((name) => [name, inert])))
+  try {
+    pipeline.build()
+  } catch {
+    // Running the job reports it.
+  }
+  return declaredOutputs(pipeline)
+}
+
+function declaredOutputs({ steps }: Pipeline): Outputs {
+  return { tables: steps.flatMap((step) => step.tables), topics: [] }
+}
+
+class Findings implements Inspector {
+  readonly uses: StockUse[] = []
+  readonly needsEveryVersion = new Map<string, string>()
+  private readonly stacks: string[][] = []
+  private readonly sources = new Set<string>()
+  private readonly subscriptions = new Map<StepOptions, number>()
+  private readonly path: StepOptions[] = []
+  private emitted = false
+
+  sourceSubscribed(topic: string): void {
+    this.sources.add(topic)
+    const demanding = this.path.find((step) => step.needsEveryVersion)
+    if (demanding) this.needsEveryVersion.set(topic, demanding.kind)
+    const limit = Error.stackTraceLimit
+    Error.stackTraceLimit = Infinity
+    const frames = framesOf(new Error())
+    Error.stackTraceLimit = limit
+    this.stacks.push(
+      frames.slice(
+        0,
+        frames.findLastIndex((frame) => frame.includes('Pipeline.open')),
+      ),
+    )
+  }
+
+  subscribing(options: StepOptions, subscribe: () => void): void {
+    this.subscriptions.set(options, (this.subscriptions.get(options) ?? 0) + 1)
+    this.path.push(options)
+    subscribe()
+    this.path.pop()
+  }
+
+  received(): void {
+    this.emitted = true
+  }
+
+  checkSubscriptions(job: Job, { steps }: Pipeline): void {
+    this.uses.push(...this.stacks.map(judgeOperators))
+    for (const [alias, input] of Object.entries(job.from)) {
+      if (this.sources.has(input.name)) continue
+      throw new WeirError(
+        `the pipeline does not subscribe to ${alias} at once, so its records would be lost. ` +
+          'Combine sources with merge(), not concat(), or take it out of from.',
+      )
+    }
+    for (const { options } of steps) {
+      const count = this.subscriptions.get(options) ?? 0
+      if (count === 0)
+        throw new WeirError(`${options.kind}() is piped, but is not part of what run() returns.`)
+      if (count > 1) {
+        throw new WeirError(
+          `${options.kind}() is subscribed ${count} times, so it would handle each message that often. ` +
+            'To send its output down several pipelines, use branch().',
+        )
+      }
+    }
+  }
+
+  checkSilence(): void {
+    if (!this.emitted || this.uses.some((use) => use.batches)) return
+    throw new WeirError(
+      'the pipeline emits with no input, and would do so again at every commit. ' +
+        'Remove startWith(), endWith(), of() or the like, and publish such a message to a topic.',
+    )
+  }
+}
+
+async function emptyRun(pipeline: Pipeline): Promise<void> {
+  let timer: NodeJS.Timeout | undefined
+  const ended = await new Promise<boolean>((resolve) => {
+    if (pipeline.close(() => resolve(true))) resolve(true)
+    else timer = setTimeout(resolve, EMPTY_RUN_MS, false)
+  })
+  clearTimeout(timer)
+  if (pipeline.failure) throw pipeline.failure.error
+  if (ended) return
+  throw new WeirError(
+    'the pipeline does not complete when its sources do, so it could never commit. ' +
+      'Remove interval(), timer(), a Subject or the like; for time, use perKey() with a timer.',
+  )
+}
+
+/** A pipeline that is connected to nothing. */
+function dryPipeline(job: Job, injected: JobContext['injected'], inspector?: Inspector): Pipeline {
+  const anyTopic = { get: (name: string) => ({ name, partitions: 1, maxBatchBytes: Infinity }) as TopicInfo }
+  const plan = { ...jobTopics(job.name), partitions: 1, topics: anyTopic } as Plan
+  const codecs = new Codecs({} as Registry)
+  const context = { job, injected, plan, codecs, clock: Date.now, horizon: () => -Infinity, wake() {} }
+  return new Pipeline(new Workspace(context, 0, new State()), true, inspector)
+}

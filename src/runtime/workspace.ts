@@ -1,0 +1,114 @@
+import { setMaxListeners } from 'node:events'
+import type { Codecs } from '../avro/codec.js'
+import { Fifo } from '../base/fifo.js'
+import type { Job } from '../declarations/job.js'
+import type { Message } from '../declarations/message.js'
+import type { Format, Unit } from '../operators/step.js'
+import type { TopicInfo } from '../ports/engine.js'
+import type { State } from '../state/state.js'
+import { SpaceStore } from '../state/store.js'
+import { deadLetterOf } from './dead-letter.js'
+import { Envelope } from './envelope.js'
+import { MessageReaders } from './messages.js'
+import { Outbox } from './outbox.js'
+import { shuffleValue, type Parcel } from './parcel.js'
+import type { Plan } from './plan.js'
+import { Tally } from './tally.js'
+import { TimerQueue } from './timer-queue.js'
+
+/** What the tasks of one job in one thread share. */
+export interface JobContext {
+  readonly job: Job
+  readonly injected: Readonly<Record<string, unknown>>
+  readonly plan: Plan
+  readonly codecs: Codecs
+  clock(): number
+  /** Everything that the job's inputs held at this time has been handled. */
+  horizon(): number
+  /** A task that had nothing to do may have now. */
+  wake(): void
+}
+
+/** Everything that handling a message can change in one task, and the means to undo it. */
+export class Workspace {
+  now: number
+  horizon = -Infinity
+  readonly readers: MessageReaders
+  readonly outbox = new Outbox()
+  readonly tally = new Tally()
+  readonly scheduled = new Fifo<Unit>()
+  readonly timers = new TimerQueue((undo) => this.onUndo(undo))
+  readonly delays = new TimerQueue((undo) => this.onUndo(undo))
+  /** Work that has ended in the background, to be taken up between units. */
+  readonly outcomes = new Fifo<() => void>()
+  readonly stopping = new AbortController()
+  /** Calls that operators have in flight. */
+  background = 0
+  /** Units since `begin` that went no further than a queue. */
+  setAside = 0
+
+  private undos: (() => void)[] = []
+  private outboxCount = 0
+
+  constructor(
+    readonly context: JobContext,
+    readonly partition: number,
+    readonly state: State,
+  ) {
+    this.now = context.clock()
+    this.readers = new MessageReaders(Object.values(context.job.from), context.codecs)
+    setMaxListeners(0, this.stopping.signal)
+  }
+
+  /** Keeps all changes so far. `undo` comes back to this point. */
+  begin(): void {
+    this.state.journal.clear()
+    this.tally.keep()
+    this.outboxCount = this.outbox.count
+    this.setAside = 0
+    if (this.undos.length > 0) this.undos = []
+  }
+
+  onUndo(undo: () => void): void {
+    this.undos.push(undo)
+  }
+
+  undo(): void {
+    this.state.journal.undo()
+    this.tally.undo()
+    this.outbox.truncate(this.outboxCount)
+    for (const undo of this.undos.reverse()) undo()
+    this.begin()
+  }
+
+  topic(name: string): TopicInfo {
+    return this.context.plan.topics.get(name)!
+  }
+
+  /** A store whose changelog is the job's state topic. */
+  store<Value>(name: string, format: Format<Value>): SpaceStore<Value> {
+    const { maxBatchBytes } = this.topic(this.context.plan.stateTopic)
+    return new SpaceStore(this.state, this.state.space(name), format, maxBatchBytes, this)
+  }
+
+  hold(message: Message): Envelope {
+    return Envelope.around(this.readers, message)
+  }
+
+  forward(task: number, parcel: Parcel): void {
+    const record = { key: null, value: shuffleValue(parcel), headers: [], timestamp: this.now }
+    this.outbox.add(this.topic(this.context.plan.shuffleTopic), task, record)
+    this.tally.add('forwarded')
+    this.setAside++
+  }
+
+  deadLetter(parcel: Parcel, error: unknown): void {
+    this.outbox.add(
+      this.topic(this.context.plan.deadLetterTopic),
+      this.partition,
+      deadLetterOf(parcel, error, this.now),
+    )
+    this.tally.add('deadLettered')
+    this.setAside++
+  }
+}

@@ -1,0 +1,158 @@
+import { WeirError } from '../base/errors.js'
+import type { ByteWriter } from '../records/byte-writer.js'
+import { Cells, DELETED, DIRTY, LOGGED, UNSAVED } from './cells.js'
+import type { Checkpoint, Disk } from './disk.js'
+import { EncodedKey } from './encoded-key.js'
+import { Journal } from './journal.js'
+
+const MAX_STORES = 256
+
+/** One named set of keys in a task's state: a table's rows, or an operator's own. */
+export interface Space {
+  readonly id: number
+  readonly name: string
+  /** Comes before each key on disk, and in the job's state topic. */
+  readonly prefix: Buffer
+  /** A table is its own changelog. Other spaces share the job's state topic. */
+  readonly table: string | undefined
+}
+
+/** All of one task's state: recent cells in memory, over a copy on disk of what has been committed. */
+export class State {
+  readonly cells = new Cells()
+  readonly key = new EncodedKey()
+  readonly journal = new Journal(this.cells)
+  readonly spaces: Space[] = []
+  /** Cells for the next commit. Since they were listed, some may have moved or been undone. */
+  dirty: number[] = []
+  dirtyBytes = 0
+  /** For each changelog, the offset that follows the last committed record in this state. */
+  changelogs: Record<string, Checkpoint['changelogs'][string]>
+  /** When this state last had all that its changelogs held. */
+  currentAt: number
+  /** Whether there are committed changes that the disk lacks. */
+  unsaved = false
+
+  /** Whether memory holds every key, so that a miss need not ask the disk. */
+  private complete: boolean
+  // An operator reads a key and then writes it, so the last look-up is kept.
+  private lastSpace = -1
+  private lastSerial = -1
+  private lastSlot = 0
+
+  constructor(readonly disk?: Disk) {
+    this.changelogs = { ...disk?.checkpoint?.changelogs }
+    this.currentAt = disk?.checkpoint?.currentAt ?? 0
+    this.complete = !disk?.checkpoint
+  }
+
+  space(name: string, table?: string): Space {
+    const known = this.spaces.find((space) => space.name === name)
+    if (known) return known
+    if (this.spaces.length === MAX_STORES) {
+      throw new WeirError(`A job can have at most ${MAX_STORES} stores of state. Split it into several jobs.`)
+    }
+    const space = { id: this.spaces.length, name, prefix: Buffer.from(`${name}:`), table }
+    this.spaces.push(space)
+    return space
+  }
+
+  tableSpace(table: string): Space {
+    return this.space(`#${table}`, table)
+  }
+
+  /** The cell that holds `this.key`, which may be flagged DELETED, or 0. */
+  find(space: Space): number {
+    if (space.id === this.lastSpace && this.key.serial === this.lastSerial)
+      return this.cells.cellAt(this.lastSlot)
+    const slot = this.cells.slotOf(space.id, this.key)
+    const cell = this.cells.cellAt(slot)
+    const saved = cell === 0 && !this.complete ? this.disk?.get(space.prefix, this.key.encoded) : undefined
+    if (saved) {
+      const loaded = this.allocate(space, saved.end - saved.start)
+      this.cells.write(loaded, saved.view, saved.start, saved.end, saved.stamp, LOGGED)
+      return loaded
+    }
+    this.lastSpace = space.id
+    this.lastSerial = this.key.serial
+    this.lastSlot = slot
+    return cell
+  }
+
+  /** Sets the value of `this.key`, as part of the next commit unless the journal undoes it. */
+  change(space: Space, value: ByteWriter, stamp: number, deleted: boolean): void {
+    const { cells } = this
+    let cell = this.find(space)
+    if (cell === 0) cell = this.allocate(space, value.length)
+    this.journal.remember(cell)
+    const flags = cells.flags(cell)
+    const outgrown = value.length > cells.room(cell)
+    if (outgrown) cell = this.allocate(space, value.length)
+    if (!(flags & DIRTY)) {
+      this.dirty.push(cell)
+      this.dirtyBytes += value.length + this.key.encoded.length
+    }
+    cells.write(
+      cell,
+      value.view,
+      0,
+      value.length,
+      stamp,
+      (flags & LOGGED) | DIRTY | UNSAVED | (deleted ? DELETED : 0),
+    )
+  }
+
+  /** Sets the value of `this.key` to what its changelog says. */
+  apply(space: Space, source: DataView, start: number, end: number, stamp: number, deleted: boolean): void {
+    const { cells } = this
+    const slot = cells.slotOf(space.id, this.key)
+    let cell = cells.cellAt(slot)
+    if (cell === 0 && deleted && this.complete) return
+    if (cell === 0 || end - start > cells.room(cell))
+      cell = cells.allocate(slot, space.id, this.key, end - start)
+    cells.write(cell, source, start, end, stamp, UNSAVED | (deleted ? DELETED : LOGGED))
+    this.lastSpace = -1
+    this.unsaved = true
+  }
+
+  /** Visits every key of a space, in no order. `visit` must not use the state. */
+  scan(space: Space, visit: (key: string, stamp: number) => void): void {
+    const { cells } = this
+    cells.forEach((cell) => {
+      if (cells.store(cell) !== space.id || cells.flags(cell) & DELETED) return
+      visit(
+        cells.heap.bytes.toString('utf8', cells.keyStart(cell), cells.valueStart(cell)),
+        cells.stamp(cell),
+      )
+    })
+    if (this.complete) return
+    this.disk?.scan(space.prefix, (key, stamp) => {
+      if (cells.cellAt(cells.slotOf(space.id, this.key.set(key))) === 0) visit(key, stamp)
+    })
+  }
+
+  isEmpty(space: Space): boolean {
+    let empty = true
+    this.scan(space, () => (empty = false))
+    return empty
+  }
+
+  /** Only while everything in memory is committed. Frees the memory too if it is over `budget`. */
+  save(budget: number): void {
+    if (!this.disk) return
+    const prefixes = this.spaces.map((space) => space.prefix)
+    this.disk.save(this.cells, prefixes, { currentAt: this.currentAt, changelogs: { ...this.changelogs } })
+    this.unsaved = false
+    if (this.cells.bytesUsed <= budget) return
+    this.cells.clear()
+    this.complete = false
+    this.lastSpace = -1
+  }
+
+  private allocate(space: Space, length: number): number {
+    const known = space.id === this.lastSpace && this.key.serial === this.lastSerial
+    const slot = known ? this.lastSlot : this.cells.slotOf(space.id, this.key)
+    this.lastSpace = -1
+    return this.cells.allocate(slot, space.id, this.key, length)
+  }
+}
