@@ -1,4 +1,3 @@
-import java.util.List;
 import java.util.Properties;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.common.utils.Bytes;
@@ -38,9 +37,8 @@ final class Peer {
       case "hash" -> Stores.lruMap(name, Integer.parseInt(settings.getProperty("bench.store.keys")));
       default -> throw new IllegalArgumentException("No such store: " + kind);
     };
-    var builder = Stores.keyValueStoreBuilder(supplier, Serdes.Bytes(), Serdes.ByteArray());
-    boolean cached = List.of(settings.getProperty("bench.cached", "").split(",")).contains(name);
-    return cached ? builder.withCachingEnabled() : builder;
+    // No cache: a key's events are far apart, so a cache costs more than it saves.
+    return Stores.keyValueStoreBuilder(supplier, Serdes.Bytes(), Serdes.ByteArray());
   }
 
   /** Runs until the process is told to end. */

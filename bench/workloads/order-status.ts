@@ -96,7 +96,7 @@ export default {
   peer: {
     mainClass: 'OrderStatus',
     tableStore: 'rows',
-    default: { jvm: [], settings: { 'bench.store': 'rocksdb', 'bench.cached': 'rows,parked' } },
+    default: { jvm: [], settings: { 'bench.store': 'rocksdb' } },
     fastest: (orders) => ({
       jvm: [
         '-XX:+UseParallelGC',
@@ -110,8 +110,9 @@ export default {
         'bench.store.keys': orders,
         'num.stream.threads': Math.min(availableParallelism(), PARTITIONS),
         'producer.batch.size': 512 * 1024,
-        'max.poll.records': 10_000,
-        'buffered.records.per.partition': 20_000,
+        'max.poll.records': 2_000,
+        'buffered.records.per.partition': 4_000,
+        'max.partition.fetch.bytes': 256 * 1024,
         'commit.interval.ms': 1000,
         'heartbeat.interval.ms': 100,
         'receive.buffer.bytes': -1,
