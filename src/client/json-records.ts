@@ -3,7 +3,7 @@ import { isObject } from '../avro/containers.js'
 import { BadRecord } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Header } from '../records/record.js'
-import type { Outgoing } from './publication.js'
+import type { Outgoing } from '../runtime/outgoing.js'
 
 const ENVELOPE_FIELDS = ['key', 'value', 'partition', 'offset', 'timestamp', 'headers']
 

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import type { Codec } from '../avro/codec.js'
 import { BadRecord, messageOf, WeirError } from '../base/errors.js'
-import { checkedKey } from '../declarations/keys.js'
 import type { Channel } from '../declarations/topic.js'
 import { Fenced, type Engine, type TopicInfo } from '../ports/engine.js'
 import type { Project } from '../project/project.js'
@@ -9,20 +8,11 @@ import { requireTopics, type Services } from '../project/services.js'
 import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import { murmur2, partitionOfHash } from '../records/partitioner.js'
-import type { Header } from '../records/record.js'
+import { recordOf, type Outgoing } from '../runtime/outgoing.js'
 import { Spool } from './spool.js'
 
 /** Small enough to commit well inside a transaction's 10 s, even over a slow link. */
 const TRANSACTION_BYTES = 4 * 1024 * 1024
-
-export interface Outgoing {
-  /** Default: the value's key field. */
-  readonly key?: unknown
-  /** Null deletes a table's row. */
-  readonly value: unknown
-  readonly timestamp?: number | undefined
-  readonly headers?: readonly Header[]
-}
 
 /** The records of one transaction: a run of the input, which starts at `line`. */
 interface Parcel {
@@ -44,7 +34,6 @@ export function refuseOwnedTable(project: Project, channel: Channel): void {
 export class Publication {
   private readonly spool = new Spool()
   private readonly parcels: Parcel[] = []
-  private readonly value = new ByteWriter()
   private readonly body = new ByteWriter()
   private writers = new Map<number, BatchWriter>()
   private open = { line: 0, count: 0, bytes: 0 }
@@ -64,23 +53,21 @@ export class Publication {
   ) {}
 
   /** Throws a `BadRecord`, and adds nothing, if the record cannot be published. */
-  add(record: Outgoing, line: number): void {
+  add(outgoing: Outgoing, line: number): void {
     const { body, topic } = this
-    const value = this.encode(record.value)
-    const key = Buffer.from(this.keyOf(record))
-    if (key[0] === 0) throw new BadRecord('the key starts with a zero byte, so it would be read as Avro')
+    const record = recordOf(this.channel, this.codec, outgoing, Date.now())
     body.length = 0
-    writeBody(body, { key, value, headers: record.headers ?? [] })
+    writeBody(body, record)
     if (body.length + BATCH_OVERHEAD > topic.maxBatchBytes) {
       throw new BadRecord(
         `the record takes ${body.length + BATCH_OVERHEAD} bytes, and the topic's max.message.bytes is ${topic.maxBatchBytes}`,
       )
     }
     if (this.open.bytes >= TRANSACTION_BYTES) this.seal((batch) => this.spool.keep(batch))
-    const partition = partitionOfHash(murmur2(key), topic.partitions)
+    const partition = partitionOfHash(murmur2(record.key), topic.partitions)
     let writer = this.writers.get(partition)
     if (!writer) this.writers.set(partition, (writer = new BatchWriter(topic.maxBatchBytes)))
-    writer.begin(record.timestamp ?? Date.now(), body.length).copy(body.view, 0, body.length)
+    writer.begin(record.timestamp, body.length).copy(body.view, 0, body.length)
     if (this.open.count++ === 0) this.open.line = line
     this.open.bytes += body.length
   }
@@ -118,26 +105,6 @@ export class Publication {
 
   close(): void {
     this.spool.close()
-  }
-
-  private encode(value: unknown): Buffer | null {
-    if (value === null) {
-      if (this.channel.kind === 'table') return null
-      throw new BadRecord(`a null value deletes a table's row, but ${this.channel.name} is a topic`)
-    }
-    this.value.length = 0
-    this.codec.encode(value, this.value)
-    return this.value.written()
-  }
-
-  private keyOf({ key, value }: Outgoing): string {
-    if ((key !== undefined && key !== null) || value === null) return checkedKey('"key"', key)
-    const { kind, name, fields } = this.channel
-    if (fields.key)
-      return checkedKey(`the key field "${fields.key}"`, (value as Record<string, unknown>)[fields.key])
-    throw new BadRecord(
-      `${name} has no key field. Name one, as in ${kind}('${name}', …, { key: 'id' }), or give { "key": …, "value": … }`,
-    )
   }
 
   private seal(keep: (batch: Buffer) => () => Buffer): void {

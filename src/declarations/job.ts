@@ -138,7 +138,7 @@ function failureLimits(where: string, options: Partial<Job['stopAfter']> = {}): 
 
 function checkInputs(where: string, from: Inputs): void {
   const inputs = Object.entries(from ?? {})
-  if (inputs.length === 0 || isChannel(from as unknown)) {
+  if (inputs.length === 0 || isChannel(from)) {
     throw badOption(`from of ${where}`, 'an object of topics, such as { orders, payments }', from)
   }
   const names = new Set<string>()

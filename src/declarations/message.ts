@@ -36,7 +36,9 @@ export interface Change<Row = unknown, Name extends string = string> extends Mes
   readonly previous: DeepReadonly<Row> | undefined
 }
 
-/** Makes a field that `Shape` does not have a compile error in `Given`. */
-export type Exact<Given, Shape> = Given extends object
-  ? Given & { readonly [K in Exclude<keyof Given, keyof Shape>]: never }
-  : Given
+type ExtraFields<Given, Shape> = Given extends object ? Exclude<keyof Given, keyof Shape> : never
+
+/** Intersected with a callback's type, makes it a compile error to return a field that `Shape` does not have. */
+export type NoExtraFields<Given, Shape> = [ExtraFields<Given, Shape>] extends [never]
+  ? unknown
+  : { readonly fieldNotInTheSchema: ExtraFields<Given, Shape> }

@@ -1,7 +1,7 @@
 import type { OperatorFunction } from 'rxjs'
 import { BadRecord } from '../base/errors.js'
 import { badOption, checkFunction } from '../base/options.js'
-import type { Change, DeepReadonly, Exact, Message } from '../declarations/message.js'
+import type { Change, DeepReadonly, Message, NoExtraFields } from '../declarations/message.js'
 import { isChannel, type Table } from '../declarations/topic.js'
 import { operator, ORIGIN, type Rows, type Step } from './step.js'
 
@@ -11,7 +11,7 @@ export type Folded<Row> = DeepReadonly<Row> | null | undefined
 /** Keeps a row for each key in `table`, and emits each change. */
 export function foldInto<Name extends string, Row, M extends Message, const R extends Folded<Row>>(
   table: Table<Name, Row>,
-  fold: (row: DeepReadonly<Row> | undefined, message: M) => Exact<R, Row>,
+  fold: ((row: DeepReadonly<Row> | undefined, message: M) => R) & NoInfer<NoExtraFields<R, Row>>,
 ): OperatorFunction<M, Change<Row, Name>> {
   checkTable('foldInto()', table)
   checkFunction('The second argument of foldInto()', fold)

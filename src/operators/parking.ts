@@ -1,6 +1,8 @@
 import type { Message } from '../declarations/message.js'
 import type { Held, Step, Store, Timers } from './step.js'
 
+const BUCKET_BITS = 14
+
 /**
  * Messages that wait, each under a key and in a numbered slot, until they are taken or their deadline passes.
  * The messages are state, and so spill to disk; only their numbers and times stay on the heap.
@@ -10,6 +12,8 @@ export class Parking<M extends Message> {
   private readonly timers: Timers
   /** When each slot of each key was filled. */
   private readonly keys = new Map<string, Map<number, number>>()
+  /** How many of those keys fall in each bucket. Most keys have nothing parked, and this says so cheaply. */
+  private readonly keysByHash = new Uint32Array(1 << BUCKET_BITS)
 
   /** `overdue` gets the slots whose deadline has passed, lowest first. */
   constructor(
@@ -35,7 +39,7 @@ export class Parking<M extends Message> {
 
   /** The key's filled slots, in no order. */
   slotsOf(key: string): { has(slot: number): boolean; keys(): Iterable<number> } | undefined {
-    return this.keys.get(key)
+    return this.keysByHash[this.bucketOf(key)] === 0 ? undefined : this.keys.get(key)
   }
 
   park(key: string, slot: number, message: M): void {
@@ -102,12 +106,19 @@ export class Parking<M extends Message> {
 
   private remember(key: string, slot: number, parkedAt: number): void {
     const slots = this.keys.get(key)
-    if (slots) slots.set(slot, parkedAt)
-    else this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
+    if (slots) return void slots.set(slot, parkedAt)
+    this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
+    this.keysByHash[this.bucketOf(key)]!++
   }
 
   private forget(key: string, slot: number): void {
     const slots = this.keys.get(key)
-    if (slots?.delete(slot) && slots.size === 0) this.keys.delete(key)
+    if (!slots?.delete(slot) || slots.size > 0) return
+    this.keys.delete(key)
+    this.keysByHash[this.bucketOf(key)]!--
+  }
+
+  private bucketOf(key: string): number {
+    return this.step.hashOf(key) >>> (32 - BUCKET_BITS)
   }
 }

@@ -23,6 +23,10 @@ export interface Step<Out> {
   /** The operator's own state. Each store after the first needs a `part` to its name. */
   store<Value>(format: Format<Value>, part?: string): Store<Value>
   rows<Row>(table: Table<string, Row>): Rows<Row>
+  /** Takes the place of the operator's first store. */
+  turnstile(): Turnstile<Out>
+  /** Costs nothing for the key of the message in hand. */
+  hashOf(key: string): number
   /** Called once the state is restored: the time to rebuild what the operator keeps in memory. */
   onRestored(rebuild: () => void): void
   /** Called if the message in hand fails, to put back what the operator changed in memory. */
@@ -85,7 +89,7 @@ export interface Store<Value> {
   writtenAt(key: string): number | undefined
   put(key: string, value: Value): void
   delete(key: string): void
-  /** Visits every key, in no order. `visit` must not use any store. */
+  /** Visits every key, in no order. `visit` must not read or write any store. */
   scan(visit: (key: string, writtenAt: number) => void): void
 }
 
@@ -93,6 +97,13 @@ export interface Store<Value> {
 export interface Rows<Row> extends Store<Row> {
   put(key: string, row: Row, version?: number): void
   delete(key: string, version?: number): void
+}
+
+/** Remembers the last version that an operator has let through, for each key. */
+export interface Turnstile<Out> {
+  last(key: string): number | undefined
+  /** Emits the message. `version` must be above the last. */
+  pass(key: string, version: number, message: Out): void
 }
 
 export interface Held<M> {

@@ -1,13 +1,11 @@
 import type { Message } from '../declarations/message.js'
-import { INTEGER } from './formats.js'
 import { Parking } from './parking.js'
-import type { Step, Store } from './step.js'
+import type { Step, Turnstile } from './step.js'
 
 /** Lets each key's messages through one version after another, and parks those that come early. */
 export class VersionGate<M extends Message> {
   readonly parking: Parking<M>
-  /** The last version that passed, by key. */
-  private readonly passed: Store<number>
+  private readonly turnstile: Turnstile<M>
 
   constructor(
     private readonly step: Step<M>,
@@ -15,7 +13,7 @@ export class VersionGate<M extends Message> {
     deadlineMs: number,
     overdue: (key: string, versions: number[]) => void,
   ) {
-    this.passed = step.store(INTEGER)
+    this.turnstile = step.turnstile()
     this.parking = new Parking(step, deadlineMs, overdue)
     // A commit can fall between a message and the release of the one that waited for it.
     step.onRestored(() => {
@@ -24,7 +22,7 @@ export class VersionGate<M extends Message> {
   }
 
   expected(key: string): number {
-    return (this.passed.get(key) ?? this.firstVersion - 1) + 1
+    return (this.turnstile.last(key) ?? this.firstVersion - 1) + 1
   }
 
   admit(message: M): void {
@@ -38,9 +36,8 @@ export class VersionGate<M extends Message> {
     const parked = parking.slotsOf(key)
     if (parked?.has(version)) return step.setAside('dropped')
     if (version > expected) return parking.park(key, version, message)
-    this.passed.put(key, version)
     if (parked) this.releaseIfParked(key, version + 1)
-    step.emit(message)
+    this.turnstile.pass(key, version, message)
   }
 
   /** Releases every parked version up to `last`, whatever is missing between them. */
@@ -71,10 +68,9 @@ export class VersionGate<M extends Message> {
         if (!overGap && version !== this.expected(key)) return
         const message = parking.take(key, version)?.open()
         if (!message) return
-        this.passed.put(key, version)
         this.releaseIfParked(key, version + 1)
         step.count('released')
-        step.emit(message)
+        this.turnstile.pass(key, version, message)
       },
       giveUp: (error) => parking.deadLetter(key, version, error),
     })

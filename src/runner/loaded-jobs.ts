@@ -21,7 +21,7 @@ export async function loadRunnableJobs(settings: Settings, names: readonly strin
   for (const { job, file } of selectJobs(await loadJobs(), names)) {
     try {
       const group = groupOf(job, settings.region)
-      const injected = await inject(job, settings.container)
+      const injected = await inject(job.inject, settings.container)
       const topology = await topologyOf(job, injected)
       for (const { name } of topology.tables) claim(owners, name, job)
       waiting.push({ job, group, injected, topology })

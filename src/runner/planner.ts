@@ -2,11 +2,8 @@ import { WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
 import { requireTopics, specOf, type Services } from '../project/services.js'
-import { jobTopics, type Plan } from '../runtime/plan.js'
-import type { Topology } from '../runtime/topology.js'
-
-/** Room for an input's record, as it was and as the pipeline has changed it. Hosted clusters allow this much. */
-const OWN_BATCH_BYTES = 8 * 2 ** 20
+import { jobTopics, OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
+import { checkEveryVersion, type Topology } from '../runtime/topology.js'
 
 export function groupOf(job: Job, region: string | undefined): string {
   if (!job.perRegion) return job.name
@@ -35,7 +32,7 @@ export async function planJob(
     ),
     engine.describeTopics(ownNames),
   ])
-  checkInputs(job, topology, outside)
+  checkEveryVersion(job, topology, outside)
 
   const inputInfos = inputs.flatMap(({ name }) => outside.get(name) ?? [])
   const partitions =
@@ -74,17 +71,6 @@ export async function planJob(
     tables,
     hops: topology.hops,
     topics,
-  }
-}
-
-function checkInputs(job: Job, topology: Topology, found: ReadonlyMap<string, TopicInfo>): void {
-  for (const { name, kind } of Object.values(job.from)) {
-    const operator = topology.needsEveryVersion.get(name)
-    if (!operator || (kind === 'topic' && !found.get(name)?.compacted)) continue
-    throw new WeirError(
-      `${operator}() needs every version, but ${name} is compacted, so it can lose some. ` +
-        'Read a topic that keeps them all, or use dropStale().',
-    )
   }
 }
 

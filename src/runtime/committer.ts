@@ -3,8 +3,8 @@ import { Batches } from './outbox.js'
 import type { OwnedTask } from './owned-task.js'
 import { addFigures, type Figures } from './tally.js'
 
-/** Under a backlog, longer transactions write a busy key less often. */
-const BACKLOG_INTERVAL_MS = 100
+/** Under a backlog, longer transactions write a busy key less often. The longer it lasts, the longer they get. */
+const BACKLOG_INTERVAL_MS = { least: 100, most: 1000 }
 /** Caught up, the first change is committed at once, and later ones no more often than this. */
 const LIVE_INTERVAL_MS = 10
 /** Tasks stop working while they have this much that no transaction has taken. */
@@ -15,6 +15,7 @@ export class Committer {
   inFlight: Promise<void> | undefined = undefined
   private readonly batches = new Batches()
   private startedAt = -Infinity
+  private caughtUpAt = Date.now()
 
   /** The figures of what is committed are added to `totals`. */
   constructor(
@@ -24,7 +25,9 @@ export class Committer {
   ) {}
 
   dueAt(caughtUp: boolean): number {
-    return this.startedAt + (caughtUp ? LIVE_INTERVAL_MS : BACKLOG_INTERVAL_MS)
+    if (caughtUp) return this.startedAt + LIVE_INTERVAL_MS
+    const { least, most } = BACKLOG_INTERVAL_MS
+    return this.startedAt + Math.min(Math.max(this.startedAt - this.caughtUpAt, least), most)
   }
 
   /** The tasks must be settled. After a rejection their memory is worthless, and so is this committer. */
@@ -34,6 +37,7 @@ export class Committer {
 
   private async transact(tasks: readonly OwnedTask[]): Promise<void> {
     const sealedAt = (this.startedAt = Date.now())
+    if (tasks.every(({ task }) => task.inputs.drained)) this.caughtUpAt = sealedAt
     const sealed = tasks.map((task) => task.seal(this.batches))
     const writes = this.batches.finish()
     // The offsets carry the generation, which is what keeps a former owner from committing.

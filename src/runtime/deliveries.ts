@@ -3,7 +3,7 @@ import type { Message } from '../declarations/message.js'
 import type { Format, Unit } from '../operators/step.js'
 import { Envelope } from './envelope.js'
 import type { FailureLimits } from './failure-limits.js'
-import type { Input } from './inputs.js'
+import type { Input, Inputs } from './inputs.js'
 import type { MessageReader } from './messages.js'
 import { Origin } from './origin.js'
 import { parcelFormat, readShuffled, sourceEntry, type Parcel } from './parcel.js'
@@ -48,28 +48,25 @@ class SourceDelivery implements Delivery {
 /** Where records become units of work. */
 export class Deliveries {
   readonly parcels: Format<Parcel>
-  private readonly sources = new Map<string, Source>()
+  /** One for each of the task's inputs, but the shuffle topic. */
+  private readonly sources: Source[]
 
   constructor(
     private readonly workspace: Workspace,
     private readonly pipeline: Pipeline,
     private readonly limits: FailureLimits,
+    inputs: Inputs,
   ) {
     this.parcels = parcelFormat(workspace.readers)
-    for (const topic of workspace.context.plan.inputs) {
+    this.sources = inputs.all.slice(0, -1).map(({ topic }) => {
       const name = sourceEntry(topic)
-      this.sources.set(topic, {
-        name,
-        reader: workspace.readers.of(topic),
-        enter: pipeline.entries.get(name)!,
-        workspace,
-      })
-    }
+      return { name, reader: workspace.readers.of(topic), enter: pipeline.entries.get(name)!, workspace }
+    })
   }
 
   /** The work for an input's current record. May throw `Pending`. */
-  ofRecord({ topic, partition, cursor }: Input): Unit {
-    const source = this.sources.get(topic)
+  ofRecord({ index, topic, partition, cursor }: Input): Unit {
+    const source = this.sources[index]
     if (!source) return this.ofParcel(readShuffled(this.parcels, cursor))
     const { offset, timestamp, bytes, bodyStart, bodyEnd } = cursor
     const origin = new Origin(topic, partition, offset, timestamp, bytes, bodyStart, bodyEnd, '')

@@ -6,11 +6,14 @@ import type { ServiceId } from '../declarations/token.js'
 const resolved = new Map<Container | undefined, Map<ServiceId, Promise<unknown>>>()
 
 /** The services that a job asks for. Each is resolved once in a thread, whatever its scope in the container. */
-export async function inject(job: Job, container: Container | undefined): Promise<Record<string, unknown>> {
+export async function inject(
+  wanted: Job['inject'],
+  container: Container | undefined,
+): Promise<Record<string, unknown>> {
   const known = resolved.get(container) ?? new Map<ServiceId, Promise<unknown>>()
   resolved.set(container, known)
   const services: Record<string, unknown> = {}
-  for (const [name, id] of Object.entries(job.inject)) {
+  for (const [name, id] of Object.entries(wanted)) {
     if (!known.has(id)) known.set(id, resolve(id, container))
     services[name] = await known.get(id)!.catch((error: unknown) => {
       throw new WeirError(`cannot inject ${name}: ${messageOf(error)}`)

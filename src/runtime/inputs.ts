@@ -1,6 +1,8 @@
 import { Fifo } from '../base/fifo.js'
 import type { Following, Position, Slice } from '../ports/engine.js'
 import { RecordCursor } from '../records/record-cursor.js'
+import type { Cells } from '../state/cells.js'
+import { Scout } from './scout.js'
 
 /** How long a partition that has records on their way holds up the others. */
 const MAX_WAIT_MS = 500
@@ -22,7 +24,12 @@ export class Input {
   private readableEnd = Infinity
   private emptySince: number | undefined = undefined
 
-  constructor({ topic, partition, offset }: Position) {
+  constructor(
+    { topic, partition, offset }: Position,
+    /** Its place among the task's inputs. */
+    readonly index: number,
+    private readonly scout?: Scout,
+  ) {
     this.topic = topic
     this.partition = partition
     this.position = offset
@@ -45,6 +52,7 @@ export class Input {
     const { cursor, slices } = this
     for (let slice; (slice = slices.peek());) {
       while (this.nextBatch > 0 && cursor.next()) {
+        this.scout?.step()
         if (cursor.offset < this.position) continue
         this.position = cursor.offset
         this.ready = true
@@ -53,6 +61,7 @@ export class Input {
       const batch = slice.batches[this.nextBatch++]
       if (batch) {
         cursor.open(batch)
+        this.scout?.open(batch)
         continue
       }
       this.position = Math.max(this.position, slice.nextOffset)
@@ -77,9 +86,9 @@ export class Inputs {
   private readonly topics: readonly Input[]
   readonly shuffle: Input
 
-  /** The last position is that of the shuffle topic. */
-  constructor(positions: readonly Position[]) {
-    this.all = positions.map((position) => new Input(position))
+  /** The last position is that of the shuffle topic. `cells` are the task's, if its operators have state. */
+  constructor(positions: readonly Position[], cells: Cells | undefined) {
+    this.all = positions.map((position, index) => new Input(position, index, cells && new Scout(cells)))
     this.topics = this.all.slice(0, -1)
     this.shuffle = this.all.at(-1)!
   }

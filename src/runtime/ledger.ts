@@ -2,8 +2,9 @@ import { Fatal } from '../base/errors.js'
 import type { Format, Store } from '../operators/step.js'
 import type { Position, TopicPartition } from '../ports/engine.js'
 import { readText, writeText } from '../records/fields.js'
+import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
-import { SpaceStore } from '../state/store.js'
+import { OwnStore } from '../state/store.js'
 import type { TaskContext } from './task.js'
 
 const LEDGER_STORE = '@task'
@@ -14,6 +15,8 @@ interface Entry {
   /** The id of each input and table. */
   readonly topics: Readonly<Record<string, string>>
   readonly stores: readonly string[]
+  /** Fixed once it is set. Null when it has been given up, as rows may still vouch for versions since dropped. */
+  readonly voucher?: Voucher | null | undefined
   /** By `topic:partition`. */
   readonly offsets: Readonly<Record<string, number>>
 }
@@ -31,6 +34,7 @@ const FORMAT: Format<Entry> = {
 export class Ledger {
   private readonly store: Store<Entry>
   private readonly found: Entry | undefined
+  private pairing: Entry['voucher']
 
   /** `state` must be restored. */
   constructor(
@@ -41,6 +45,11 @@ export class Ledger {
   ) {
     this.store = this.storeOf(LEDGER_STORE, FORMAT)
     this.found = this.store.get(String(partition))
+    this.pairing = this.found?.voucher === undefined ? context.topology.voucher : this.found.voucher
+  }
+
+  get voucher(): Voucher | undefined {
+    return this.pairing ?? undefined
   }
 
   /** Whether the task has read a topic of this name before. */
@@ -57,7 +66,7 @@ export class Ledger {
 
   /** Throws unless the stored state fits the job as it is now. Deletes the state that the job drops. */
   check(skipMissing: boolean): void {
-    const { plan, topology, job } = this.context
+    const { plan, topology } = this.context
     const { found, state } = this
     if (found && found.partitions !== plan.partitions) {
       throw new Fatal(
@@ -66,19 +75,9 @@ export class Ledger {
       )
     }
     for (const table of skipMissing ? [] : plan.tables) this.checkTable(table)
+    this.checkVoucher(skipMissing)
     for (const name of found?.stores ?? []) {
-      const operator = name.split('/')[0]!
-      if (topology.stores.includes(name) || state.isEmpty(state.space(name))) continue
-      if (!job.dropState.includes(operator)) {
-        throw new Fatal(
-          `It has stored state named "${operator}" that none of its operators uses. If that operator was ` +
-            `renamed, give it { name: '${operator}' }. To delete the state, give the job dropState: ['${operator}'].`,
-        )
-      }
-      const store = this.storeOf(name, FORMAT)
-      const keys: string[] = []
-      store.scan((key) => keys.push(key))
-      for (const key of keys) store.delete(key)
+      if (!topology.stores.includes(name) && !state.isEmpty(state.space(name))) this.drop(name)
     }
   }
 
@@ -94,10 +93,41 @@ export class Ledger {
         ...Object.fromEntries(topics.map((topic) => [topic, this.idOf(topic)])),
       },
       stores: topology.stores,
+      voucher: this.pairing,
       offsets: Object.fromEntries(
         positions.map(({ topic, partition, offset }) => [`${topic}:${partition}`, offset]),
       ),
     })
+  }
+
+  private drop(name: string): void {
+    const operator = name.split('/')[0]!
+    if (!this.context.job.dropState.includes(operator)) {
+      throw new Fatal(
+        `It has stored state named "${operator}" that none of its operators uses. If that operator was ` +
+          `renamed, give it { name: '${operator}' }. To delete the state, give the job dropState: ['${operator}'].`,
+      )
+    }
+    const store = this.storeOf(name, FORMAT)
+    const keys: string[] = []
+    store.scan((key) => keys.push(key))
+    for (const key of keys) store.delete(key)
+  }
+
+  private checkVoucher(skipMissing: boolean): void {
+    const { plan, topology } = this.context
+    if (!this.pairing) return
+    const { store, table } = this.pairing
+    if (!topology.stores.includes(store)) this.drop(store)
+    else if (plan.tables.includes(table)) return
+    else if (!skipMissing) {
+      throw new Fatal(
+        `The versions that "${store}" has let through are kept with the rows of ${table}, which the job no ` +
+          'longer writes. Keep that table in the job, give the job a new name to rebuild it from its input, or ' +
+          'pass --skip-missing to forget those versions.',
+      )
+    }
+    this.pairing = null
   }
 
   private checkTable(table: string): void {
@@ -129,6 +159,6 @@ export class Ledger {
         return context.clock()
       },
     }
-    return new SpaceStore(state, state.space(name), format, Infinity, clock)
+    return new OwnStore(state, name, format, Infinity, clock)
   }
 }

@@ -7,46 +7,48 @@ import { ORIGIN } from '../operators/step.js'
 import { writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { readVersion } from '../records/version-header.js'
+import { readLabel, versionIn } from '../records/row-label.js'
 import { Origin } from './origin.js'
 import { recordKey } from './record-key.js'
 
-type Fields = Readonly<Record<string, unknown>>
+type FieldGetter = (value: unknown) => unknown
 
 const NO_HEADERS = Object.freeze({})
 
 /** Turns one input's records into messages. */
 export class MessageReader {
   private readonly codec: Codec<unknown>
+  private readonly field: Record<keyof Channel['fields'], FieldGetter>
 
   constructor(
     readonly channel: Channel,
     private readonly codecs: Codecs,
   ) {
+    const { key, version, id, time } = channel.fields
     this.codec = codecs.of(channel)
+    this.field = { key: getter(key), version: getter(version), id: getter(id), time: getter(time) }
   }
 
   /** Throws a `BadRecord`, or `Pending` while a schema loads. */
   read(record: RecordCursor, origin: Origin): Message {
-    const { kind, name, fields } = this.channel
+    const { kind, name } = this.channel
     const { bytes } = record
     if (record.valueStart < 0 && kind !== 'table') {
       throw new BadRecord(`the record has no value. If ${name} holds deletes, declare it with table()`)
     }
-    const value =
-      record.valueStart < 0 ? null : (this.codec.decode(bytes, record.valueStart, record.valueEnd) as Fields)
+    const value = record.valueStart < 0 ? null : this.codec.decode(bytes, record.valueStart, record.valueEnd)
     const key =
       record.keyEnd > record.keyStart
         ? recordKey(this.codecs, bytes, record.keyStart, record.keyEnd)
-        : keyText(fieldOf(value, fields.key))
+        : keyText(this.field.key(value))
     if (!key) throw this.noKey()
-    const version = (kind === 'table' ? readVersion(record) : undefined) ?? fieldOf(value, fields.version)
-    const time = fieldOf(value, fields.time)
+    const version = (kind === 'table' ? versionIn(readLabel(record)) : undefined) ?? this.field.version(value)
+    const time = this.field.time(value)
     const message = {
       key: checkedKey("the record's key", key),
       value,
       version: typeof version === 'number' ? version : asNumber(version),
-      id: keyText(fieldOf(value, fields.id)),
+      id: keyText(this.field.id(value)),
       timestamp: time === undefined ? record.timestamp : (asTime(time) ?? record.timestamp),
       headers: record.headerCount === 0 ? NO_HEADERS : textHeaders(record),
       topic: name,
@@ -78,12 +80,12 @@ export class MessageReader {
 
   /** The same for a value that need not fit the schema. */
   imitate(key: string, value: unknown, timestamp: number): Message {
-    const { name, fields } = this.channel
+    const { name } = this.channel
     const message = {
       key,
       value,
-      version: asNumber(fieldOf(value as Fields, fields.version)),
-      id: keyText(fieldOf(value as Fields, fields.id)),
+      version: asNumber(this.field.version(value)),
+      id: keyText(this.field.id(value)),
       timestamp,
       headers: NO_HEADERS,
       topic: name,
@@ -95,7 +97,7 @@ export class MessageReader {
   }
 
   private trailOf(key: string, value: unknown): string {
-    return `/${key}@${asNumber(fieldOf(value as Fields, this.channel.fields.version))}`
+    return `/${key}@${asNumber(this.field.version(value))}`
   }
 
   private noKey(): BadRecord {
@@ -123,9 +125,14 @@ export class MessageReaders {
   }
 }
 
-function fieldOf(value: Fields | null | undefined, field: string | undefined): unknown {
-  return field === undefined || !value ? undefined : value[field]
+/** Compiled, as `value[field]` in shared code would take V8's slowest look-up. */
+function getter(field: string | undefined): FieldGetter {
+  if (field === undefined) return absent
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the name goes in as a string literal
+  return new Function('value', `return value?.[${JSON.stringify(field)}]`) as FieldGetter
 }
+
+function absent(): undefined {}
 
 function asNumber(value: unknown): number | undefined {
   return value === undefined || value === null || value === '' ? undefined : Number(value)

@@ -47,7 +47,7 @@ export class OwnedTask {
     signal.throwIfAborted()
     ledger.check(skipMissing)
 
-    const task = new Task(context, partition, state, positions)
+    const task = new Task(context, partition, state, positions, ledger.voucher)
     task.inputs.all.forEach((input, at) => {
       input.following = engine.follow(positions[at]!, {
         slice(slice) {

@@ -64,7 +64,7 @@ export class Pipeline implements Builder {
     this.failure = undefined
     this.completed = false
     this.subscription = this.output.subscribe({
-      next: () => this.inspector?.received(),
+      next: (value) => (this.inspector ? this.inspector.received() : this.workspace.output(value)),
       error: (error: unknown) => this.fail(error),
       complete: () => {
         this.completed = true

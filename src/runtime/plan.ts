@@ -21,6 +21,9 @@ export interface JobTopics {
   readonly deadLetterTopic: string
 }
 
+/** The batch size that those topics take: an input's record, as it was and as changed. Hosted clusters allow it. */
+export const OWN_BATCH_BYTES = 8 * 2 ** 20
+
 export function jobTopics(group: string): JobTopics {
   return {
     stateTopic: `weir.${group}.state`,

@@ -44,8 +44,7 @@ function resumeAt(
 ): number | undefined {
   const recorded = ledger.offsetOf(partition)
   const { topology, plan } = context
-  const stateful = topology.stores.length + topology.tables.length > 0
-  if (stateful && recorded !== undefined && committed !== undefined && committed !== recorded) {
+  if (topology.stateful && recorded !== undefined && committed !== undefined && committed !== recorded) {
     throw new Fatal(
       `The offset of group ${plan.group} in ${partition.topic} partition ${partition.partition} was moved to ` +
         `${committed}, but the job's state holds everything before ${recorded}. Going on would count events ` +

@@ -11,15 +11,22 @@ export function addFigures(total: Figures, more: Figures): Figures {
   return total
 }
 
+const INDEX = new Map(FIGURES.map((figure, index) => [figure, index]))
+
 /** Counts what a task does. The counts of the work in hand can be taken back. */
 export class Tally {
-  private figures = noFigures()
-  private readonly recent: Figure[] = []
+  /** Records taken from the inputs, which are never taken back. */
+  read = 0
+  private readonly counts = FIGURES.map(() => 0)
+  private readonly recent: number[] = []
   private recentCount = 0
+  private lastFigure: Figure = FIGURES[0]
+  private lastIndex = 0
 
-  add(figure: Figure, undoable = true): void {
-    this.figures[figure]++
-    if (undoable) this.recent[this.recentCount++] = figure
+  add(figure: Figure): void {
+    if (figure !== this.lastFigure) this.lastIndex = INDEX.get((this.lastFigure = figure))!
+    this.counts[this.lastIndex]!++
+    this.recent[this.recentCount++] = this.lastIndex
   }
 
   keep(): void {
@@ -27,14 +34,17 @@ export class Tally {
   }
 
   undo(): void {
-    while (this.recentCount > 0) this.figures[this.recent[--this.recentCount]!]--
+    while (this.recentCount > 0) this.counts[this.recent[--this.recentCount]!]!--
   }
 
   /** The counts since the last call. */
   take(): Figures {
-    const { figures } = this
-    this.figures = noFigures()
+    const figures = {
+      ...Object.fromEntries(FIGURES.map((figure, at) => [figure, this.counts[at]])),
+      read: this.read,
+    }
+    this.counts.fill((this.read = 0))
     this.keep()
-    return figures
+    return figures as Figures
   }
 }

@@ -2,9 +2,22 @@ import type { Subscriber } from 'rxjs'
 import { Fatal } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
 import type { Table } from '../declarations/topic.js'
-import type { Figure, Format, Held, Rows, Step, StepOptions, Store, Timers, Unit } from '../operators/step.js'
-import { NO_VERSION } from '../state/changelog.js'
-import { SpaceStore } from '../state/store.js'
+import { INTEGER } from '../operators/formats.js'
+import type {
+  Turnstile,
+  Figure,
+  Format,
+  Held,
+  Rows,
+  Step,
+  StepOptions,
+  Store,
+  Timers,
+  Unit,
+} from '../operators/step.js'
+import { PassedVersions } from '../state/passed-versions.js'
+import { TableRows } from '../state/rows.js'
+import { LabelledValues } from '../state/store.js'
 import { envelopeFormat, type Envelope } from './envelope.js'
 import { Origin } from './origin.js'
 import type { Workspace } from './workspace.js'
@@ -19,6 +32,7 @@ export class TaskStep<Out> implements Step<Out> {
   // What the operator has asked for.
   readonly stores: string[] = []
   readonly tables: Table[] = []
+  passed: PassedVersions | undefined = undefined
   readonly rebuilds: (() => void)[] = []
   readonly gauges: (() => number)[] = []
 
@@ -57,18 +71,36 @@ export class TaskStep<Out> implements Step<Out> {
     const { state } = workspace
     this.tables.push(table)
     const codec = workspace.context.codecs.of(table)
-    const format: Format<Row> = {
-      version: NO_VERSION,
+    const format: Omit<Format<Row>, 'version'> = {
       write: (out, row) => codec.encode(row, out),
       read: (reader) => codec.decode(reader.bytes, reader.position, reader.end),
     }
-    return new SpaceStore(
-      state,
-      state.tableSpace(table.name),
-      format,
-      workspace.topic(table.name).maxBatchBytes,
-      workspace,
+    const { maxBatchBytes } = workspace.topic(table.name)
+    const rows = new TableRows(
+      new LabelledValues(state, state.tableSpace(table.name), format, maxBatchBytes, workspace),
     )
+    workspace.rows.set(table.name, rows)
+    return rows
+  }
+
+  turnstile(): Turnstile<Out> {
+    const passed = (this.passed = new PassedVersions(this.store(INTEGER)))
+    this.workspace.passed.set(this.name, passed)
+    return {
+      last: (key) => passed.get(key),
+      pass: (key, version, message) => {
+        passed.begin(key, version)
+        try {
+          this.emit(message)
+        } finally {
+          passed.end()
+        }
+      },
+    }
+  }
+
+  hashOf(key: string): number {
+    return this.workspace.state.key.set(key).hash
   }
 
   onRestored(rebuild: () => void): void {

@@ -4,6 +4,7 @@ import { warnRarely } from '../base/log.js'
 import type { Unit } from '../operators/step.js'
 import type { Position } from '../ports/engine.js'
 import { writeChanges } from '../state/changelog.js'
+import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
 import { Deliveries } from './deliveries.js'
 import type { FailureLimits } from './failure-limits.js'
@@ -45,12 +46,14 @@ export class Task {
     readonly partition: number,
     readonly state: State,
     positions: readonly Position[],
+    voucher: Voucher | undefined,
   ) {
     const { topology, limits, job } = context
     this.workspace = new Workspace(context, partition, state)
-    this.inputs = new Inputs(positions)
+    this.inputs = new Inputs(positions, topology.stateful ? state.cells : undefined)
     this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
-    this.deliveries = new Deliveries(this.workspace, this.pipeline, limits)
+    if (voucher) this.workspace.connect(voucher)
+    this.deliveries = new Deliveries(this.workspace, this.pipeline, limits, this.inputs)
     this.retries = new Retries(this.workspace, this.deliveries, limits)
     this.pace = new Pace(topology.synchronous, job.timeoutMs)
     this.retries.restored()
@@ -64,9 +67,14 @@ export class Task {
 
   /** Whether anything is under way or due, other than input that has not been fetched. */
   get busy(): boolean {
-    const { scheduled, outcomes, background, delays, timers } = this.workspace
-    const queued = scheduled.size + outcomes.size + background > 0
-    return !this.settled || this.paused || queued || delays.busy || timers.nextDue <= this.context.clock()
+    const { scheduled, outcomes, delays, timers } = this.workspace
+    const queued = scheduled.size + outcomes.size + this.redo.length > 0
+    return this.waitingForCalls || queued || delays.busy || timers.nextDue <= this.context.clock()
+  }
+
+  /** Whether it waits for a promise, whose end will wake it. */
+  get waitingForCalls(): boolean {
+    return this.draining !== undefined || this.paused || this.workspace.background > 0
   }
 
   get uncommittedBytes(): number {
@@ -114,6 +122,14 @@ export class Task {
     return workspace.tally.take()
   }
 
+  /** Ends the first wait before a retry at once, if any keeps the task busy. For tests. */
+  skipDelay(): boolean {
+    const { delays, scheduled } = this.workspace
+    if (!delays.busy) return false
+    scheduled.push(delays.take(Infinity)!)
+    return true
+  }
+
   close(): void {
     clearTimeout(this.draining?.timer)
     this.pipeline.abort()
@@ -136,7 +152,7 @@ export class Task {
     if (!input) return undefined
     try {
       const delivery = this.deliveries.ofRecord(input)
-      if (input !== this.inputs.shuffle) tally.add('read', false)
+      if (input !== this.inputs.shuffle) tally.read++
       input.advance()
       return delivery
     } catch (error) {

@@ -6,6 +6,7 @@ import type { Table, Topic } from '../declarations/topic.js'
 import type { StepOptions } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Registry } from '../ports/registry.js'
+import type { Voucher } from '../state/passed-versions.js'
 import { State } from '../state/state.js'
 import { Pipeline, type Inspector } from './pipeline.js'
 import { jobTopics, type Plan } from './plan.js'
@@ -23,6 +24,9 @@ export interface Topology extends Outputs {
   readonly synchronous: boolean
   /** The names of its operators' own stores. */
   readonly stores: readonly string[]
+  readonly stateful: boolean
+  /** The pairing that would save most, for a task that has none yet. */
+  readonly voucher: Voucher | undefined
   readonly hops: number
   /** Inputs that must not be compacted, with the operator that says so. */
   readonly needsEveryVersion: ReadonlyMap<string, string>
@@ -47,8 +51,21 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     ...declaredOutputs(pipeline),
     synchronous: findings.uses.every((use) => use.synchronous),
     stores: pipeline.steps.flatMap((step) => step.stores),
+    stateful: pipeline.steps.some((step) => step.stores.length + step.tables.length > 0),
+    voucher: voucherIn(pipeline),
     hops: pipeline.entries.size - Object.keys(job.from).length,
     needsEveryVersion: findings.needsEveryVersion,
+  }
+}
+
+export function checkEveryVersion(job: Job, topology: Topology, found: ReadonlyMap<string, TopicInfo>): void {
+  for (const { name, kind } of Object.values(job.from)) {
+    const operator = topology.needsEveryVersion.get(name)
+    if (!operator || (kind === 'topic' && !found.get(name)?.compacted)) continue
+    throw new WeirError(
+      `${operator}() needs every version, but ${name} is compacted, so it can lose some. ` +
+        'Read a topic that keeps them all, or use dropStale().',
+    )
   }
 }
 
@@ -66,6 +83,12 @@ export function outputsOf(job: Job): Outputs {
 
 function declaredOutputs({ steps }: Pipeline): Outputs {
   return { tables: steps.flatMap((step) => step.tables), topics: [] }
+}
+
+function voucherIn({ steps }: Pipeline): Voucher | undefined {
+  const at = steps.findIndex((step) => step.passed)
+  const [table] = steps.slice(at + 1).flatMap((step) => step.tables)
+  return at >= 0 && table ? { store: steps[at]!.name, table: table.name } : undefined
 }
 
 class Findings implements Inspector {

@@ -3,10 +3,12 @@ import type { Codecs } from '../avro/codec.js'
 import { Fifo } from '../base/fifo.js'
 import type { Job } from '../declarations/job.js'
 import type { Message } from '../declarations/message.js'
-import type { Format, Unit } from '../operators/step.js'
+import type { Format, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
+import type { PassedVersions, Voucher } from '../state/passed-versions.js'
+import type { TableRows } from '../state/rows.js'
 import type { State } from '../state/state.js'
-import { SpaceStore } from '../state/store.js'
+import { OwnStore } from '../state/store.js'
 import { deadLetterOf } from './dead-letter.js'
 import { Envelope } from './envelope.js'
 import { MessageReaders } from './messages.js'
@@ -41,7 +43,11 @@ export class Workspace {
   readonly delays = new TimerQueue((undo) => this.onUndo(undo))
   /** Work that has ended in the background, to be taken up between units. */
   readonly outcomes = new Fifo<() => void>()
+  readonly passed = new Map<string, PassedVersions>()
+  readonly rows = new Map<string, TableRows<unknown>>()
   readonly stopping = new AbortController()
+  /** Collects what the pipeline's end emits, if it is set. */
+  outputs: unknown[] | undefined = undefined
   /** Calls that operators have in flight. */
   background = 0
   /** Units since `begin` that went no further than a queue. */
@@ -81,14 +87,29 @@ export class Workspace {
     this.begin()
   }
 
+  output(value: unknown): void {
+    const { outputs } = this
+    if (!outputs) return
+    outputs.push(value)
+    this.onUndo(() => outputs.pop())
+  }
+
   topic(name: string): TopicInfo {
     return this.context.plan.topics.get(name)!
   }
 
   /** A store whose changelog is the job's state topic. */
-  store<Value>(name: string, format: Format<Value>): SpaceStore<Value> {
+  store<Value>(name: string, format: Format<Value>): Store<Value> {
     const { maxBatchBytes } = this.topic(this.context.plan.stateTopic)
-    return new SpaceStore(this.state, this.state.space(name), format, maxBatchBytes, this)
+    return new OwnStore(this.state, name, format, maxBatchBytes, this)
+  }
+
+  connect({ store, table }: Voucher): void {
+    const passed = this.passed.get(store)
+    const rows = this.rows.get(table)
+    if (!passed || !rows) return
+    passed.rows = rows
+    rows.vouchesFor = passed
   }
 
   hold(message: Message): Envelope {

@@ -55,12 +55,27 @@ export class Cells {
   /** Where the key is in the index, or where it would go. Valid until the next `allocate`. */
   slotOf(store: number, key: EncodedKey): number {
     const { index } = this
-    const tag = tagOf(store, key)
+    const tag = tagOf(store, key.hash)
     const mask = index.length - 1
     for (let slot = (tag >>> this.shift) << 1; ; slot = (slot + 2) & mask) {
       const cell = index[slot + 1]!
       if (cell === 0 || (index[slot] === tag && this.holds(cell, store, key.encoded))) return slot
     }
+  }
+
+  /** Draws the cells of keys with these hashes into the cache, and overwrites the hashes. */
+  prefetch(hashes: Int32Array, count: number): void {
+    const { index, shift } = this
+    const { bytes } = this.heap
+    for (let at = 0; at < count; at++) {
+      const tag = tagOf(0, hashes[at]!)
+      let slot = (tag >>> shift) << 1
+      // It is often in the next slot, and that is mostly in the same cache line.
+      if ((index[slot]! ^ tag) >>> 8 !== 0) slot = (slot + 2) & (index.length - 1)
+      hashes[at] = index[slot + 1]!
+    }
+    for (let at = 0; at < count; at++)
+      hashes[at] = bytes[hashes[at]!]! + bytes[Math.min(hashes[at]! + 64, bytes.length - 1)]!
   }
 
   cellAt(slot: number): number {
@@ -86,7 +101,7 @@ export class Cells {
     view.setFloat64(cell + STAMP, 0, true)
     copyBytes(key.encoded.view, 0, keyLength, view, cell + KEY)
 
-    this.index[slot] = tagOf(store, key)
+    this.index[slot] = tagOf(store, key.hash)
     this.index[slot + 1] = cell
     if (former) {
       view.setUint8(former + FLAGS, MOVED)
@@ -180,6 +195,6 @@ export class Cells {
 }
 
 /** The top bits pick the slot. The hash is mixed again, as all of a partition's keys share part of it. */
-function tagOf(store: number, key: EncodedKey): number {
-  return Math.imul(key.hash, 0x9e3779b1) ^ store
+function tagOf(store: number, hash: number): number {
+  return Math.imul(hash, 0x9e3779b1) ^ store
 }

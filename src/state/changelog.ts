@@ -2,17 +2,18 @@ import type { BatchWriter } from '../records/batch-writer.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter, varintSize, viewOf } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { readVersion, writeVersionHeader } from '../records/version-header.js'
+import { NO_VERSION, readLabel, writeLabelHeaders } from '../records/row-label.js'
 import { DELETED, DIRTY, LOGGED } from './cells.js'
 import type { Space, State } from './state.js'
 
-// A cell's value starts with a varint label. For a table's row it is the row's version or NO_VERSION, and
-// travels as a header. For an operator's own state it is the version of its format, and stays in the value.
-export const NO_VERSION = -1
+// A cell's value starts with a varint label. A table's row sends it as headers, so that any consumer can read
+// the value. An operator's own state keeps it in the value.
 
 const COLON = 0x3a
 const reader = new ByteReader()
 const scratch = new ByteWriter()
+const labels = new Float64Array(16).fill(NaN)
+const headersByLabel = Array.from(labels, () => new ByteWriter(64))
 
 /** Writes each changed cell once, as a record of its changelog. `writers` has one for each space. */
 export function writeChanges(state: State, writers: readonly BatchWriter[]): void {
@@ -34,22 +35,26 @@ export function writeChanges(state: State, writers: readonly BatchWriter[]): voi
     const valueEnd = cells.valueEnd(cell)
     const isRow = spaces[id]!.table !== undefined
     reader.open(bytes, keyEnd, valueEnd)
-    const version = isRow ? reader.varint() : NO_VERSION
-    scratch.length = 0
-    scratch.varint(version === NO_VERSION ? 0 : 1)
-    if (version !== NO_VERSION) writeVersionHeader(scratch, version)
+    const label = isRow ? reader.varint() : NO_VERSION
+    // Neighbours mostly have one of a few small versions.
+    const headers = headersByLabel[label & 15]!
+    if (labels[label & 15] !== label) {
+      labels[label & 15] = label
+      headers.length = 0
+      writeLabelHeaders(headers, label)
+    }
 
     const keyLength = prefix.byteLength + keyEnd - keyStart
     const valueLength = deleted ? -1 : valueEnd - reader.position
     const bodyLength =
-      varintSize(keyLength) + keyLength + varintSize(valueLength) + Math.max(valueLength, 0) + scratch.length
+      varintSize(keyLength) + keyLength + varintSize(valueLength) + Math.max(valueLength, 0) + headers.length
     const out = writers[id]!.begin(cells.stamp(cell), bodyLength)
     out.varint(keyLength)
     out.copy(prefix, 0, prefix.byteLength)
     out.copy(view, keyStart, keyEnd)
     out.varint(valueLength)
     if (!deleted) out.copy(view, reader.position, valueEnd)
-    out.copy(scratch.view, 0, scratch.length)
+    out.copy(headers.view, 0, headers.length)
   }
   state.unsaved ||= state.dirty.length > 0
   state.dirty = []
@@ -68,7 +73,7 @@ export function changeApplier(state: State, table: string | undefined): (record:
     const deleted = record.valueStart < 0
     state.key.setBytes(view, record.keyStart + (rows ? 0 : space.prefix.length), record.keyEnd)
     scratch.length = 0
-    if (rows) scratch.varint(readVersion(record) ?? NO_VERSION)
+    if (rows) scratch.varint(readLabel(record))
     if (!deleted) scratch.copy(view, record.valueStart, record.valueEnd)
     state.apply(space, scratch.view, 0, scratch.length, record.timestamp, deleted)
   }

@@ -1,35 +1,39 @@
 import { BadRecord, UnknownFormat } from '../base/errors.js'
-import type { Format, Rows, Store } from '../operators/step.js'
+import type { Format, Store } from '../operators/step.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import { DELETED } from './cells.js'
-import { NO_VERSION } from './changelog.js'
 import type { Space, State } from './state.js'
 
-/** Covers a record's framing, its key's prefix and its version header. */
+/** Covers a record's framing, its key's prefix and its headers. */
 const RECORD_OVERHEAD = 400
 
 const reader = new ByteReader()
 const draft = new ByteWriter()
 
-/** Typed access to one space of a task's state. */
-export class SpaceStore<Value> implements Store<Value>, Rows<Value> {
+export interface Clock {
+  readonly now: number
+}
+
+/** Typed access to one space of a task's state. Each value is stored behind a number, its label. */
+export class LabelledValues<Value> {
   constructor(
     private readonly state: State,
-    private readonly space: Space,
-    private readonly format: Format<Value>,
+    readonly space: Space,
+    private readonly format: Omit<Format<Value>, 'version'>,
     private readonly maxBatchBytes: number,
-    private readonly clock: { readonly now: number },
+    private readonly clock: Clock,
   ) {}
 
-  get(key: string): Value | undefined {
+  /** The key's label, if it has a value. `value` reads that, if it is called next. */
+  label(key: string): number | undefined {
     const cell = this.liveCell(key)
     if (cell === 0) return undefined
     const { cells } = this.state
-    const label = reader.open(cells.heap.bytes, cells.valueStart(cell), cells.valueEnd(cell)).varint()
-    if (label !== this.format.version && this.space.table === undefined) {
-      throw new UnknownFormat(`The state "${this.space.name}"`, label)
-    }
+    return reader.open(cells.heap.bytes, cells.valueStart(cell), cells.valueEnd(cell)).varint()
+  }
+
+  value(): Value {
     return this.format.read(reader)
   }
 
@@ -38,23 +42,20 @@ export class SpaceStore<Value> implements Store<Value>, Rows<Value> {
     return cell === 0 ? undefined : this.state.cells.stamp(cell)
   }
 
-  put(key: string, value: Value, version?: number): void {
+  put(key: string, label: number, value: Value): void {
     const { state } = this
-    this.startDraft(version)
+    draft.length = 0
+    draft.varint(label)
     this.format.write(draft, value)
     const size = draft.length + state.key.set(key).encoded.length + RECORD_OVERHEAD
-    if (size > this.maxBatchBytes) {
-      throw new BadRecord(
-        `the value for key "${key}" takes ${size} bytes, more than the ${this.maxBatchBytes} that ` +
-          `${this.space.table ?? "the job's state topic"} takes. Store less, or raise the topic's max.message.bytes`,
-      )
-    }
+    if (size > this.maxBatchBytes) throw this.tooLarge(key, size)
     state.change(this.space, draft, this.clock.now, false)
   }
 
-  delete(key: string, version?: number): void {
+  delete(key: string, label: number): void {
     if (this.liveCell(key) === 0) return
-    this.startDraft(version)
+    draft.length = 0
+    draft.varint(label)
     this.state.change(this.space, draft, this.clock.now, true)
   }
 
@@ -69,9 +70,44 @@ export class SpaceStore<Value> implements Store<Value>, Rows<Value> {
     return cell === 0 || state.cells.flags(cell) & DELETED ? 0 : cell
   }
 
-  private startDraft(version: number | undefined): void {
-    draft.length = 0
-    if (this.space.table === undefined) draft.varint(this.format.version)
-    else draft.varint(Number.isSafeInteger(version) && version! >= 0 ? version! : NO_VERSION)
+  private tooLarge(key: string, size: number): BadRecord {
+    return new BadRecord(
+      `the value for key "${key}" takes ${size} bytes, more than the ${this.maxBatchBytes} that ` +
+        `${this.space.table ?? "the job's state topic"} takes. Store less, or raise the topic's max.message.bytes`,
+    )
+  }
+}
+
+/** An operator's own state. The label is the version of its format. */
+export class OwnStore<Value> implements Store<Value> {
+  private readonly values: LabelledValues<Value>
+  private readonly version: number
+
+  constructor(state: State, name: string, format: Format<Value>, maxBatchBytes: number, clock: Clock) {
+    this.values = new LabelledValues(state, state.space(name), format, maxBatchBytes, clock)
+    this.version = format.version
+  }
+
+  get(key: string): Value | undefined {
+    const label = this.values.label(key)
+    if (label === undefined) return undefined
+    if (label !== this.version) throw new UnknownFormat(`The state "${this.values.space.name}"`, label)
+    return this.values.value()
+  }
+
+  writtenAt(key: string): number | undefined {
+    return this.values.writtenAt(key)
+  }
+
+  put(key: string, value: Value): void {
+    this.values.put(key, this.version, value)
+  }
+
+  delete(key: string): void {
+    this.values.delete(key, this.version)
+  }
+
+  scan(visit: (key: string, writtenAt: number) => void): void {
+    this.values.scan(visit)
   }
 }

@@ -1,0 +1,41 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { assignTasks } from '../../src/runner/assignor.js'
+
+const range = (count) => [...Array(count).keys()]
+
+test('gives each task to one member, evenly, and moves no more than evenness needs', () => {
+  const group = fc
+    .integer({ min: 1, max: 7 })
+    .chain((members) =>
+      fc.tuple(fc.constant(members), fc.array(fc.nat(members), { maxLength: 24, size: 'max' })),
+    )
+  fc.assert(
+    fc.property(group, ([members, owners]) => {
+      const tasks = range(owners.length)
+      const claimants = range(members).map((id) => ({
+        id: `m${id}`,
+        owned: tasks.filter((task) => owners[task] === id),
+        saved: [],
+      }))
+      const shares = assignTasks(tasks, claimants)
+      expect([...shares.values()].flat().sort((a, b) => a - b)).toEqual(tasks)
+      const sizes = [...shares.values()].map((share) => share.length)
+      expect(Math.max(...sizes) - Math.min(...sizes)).toBeLessThanOrEqual(1)
+
+      const kept = claimants.flatMap(({ id, owned }) => owned.filter((task) => shares.get(id).includes(task)))
+      const had = claimants.map(({ owned }) => owned.length).sort((a, b) => b - a)
+      const most = sizes.sort((a, b) => b - a).reduce((sum, size, at) => sum + Math.min(size, had[at]), 0)
+      expect(kept.length).toBe(most)
+    }),
+    { seed: 1, numRuns: 500 },
+  )
+})
+
+test('sends a task that must move to the member that has its state', () => {
+  const shares = assignTasks(range(4), [
+    { id: 'a', owned: [0], saved: [0, 3] },
+    { id: 'b', owned: [1], saved: [1, 2] },
+  ])
+  expect(Object.fromEntries(shares)).toEqual({ a: [0, 3], b: [1, 2] })
+})
