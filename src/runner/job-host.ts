@@ -45,7 +45,7 @@ export class JobHost {
   constructor(
     private readonly loaded: LoadedJob,
     private readonly services: Services,
-    private readonly working: (partition: number) => void,
+    private readonly working: (partition?: number) => void,
   ) {
     this.limits = new FailureLimits(loaded.job.stopAfter)
   }

@@ -18,13 +18,16 @@ export interface Reply {
   }
 }
 
+/** In `whereabouts`, for a thread that is not running a task. */
+export const NOWHERE = -1
+
 /** What calls to a thread reject with once it has been terminated. */
 export class ThreadGone extends Error {}
 
 /** The main thread's handle on a worker thread. */
 export class Thread {
-  /** The index of the job and the partition that the thread ran last. */
-  readonly whereabouts = new Int32Array(new SharedArrayBuffer(8))
+  /** The index of the job and the partition that the thread is running. */
+  readonly whereabouts = new Int32Array(new SharedArrayBuffer(8)).fill(NOWHERE, 1)
   private readonly worker: Worker
   private readonly calls = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>()
   private nextId = 0

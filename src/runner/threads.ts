@@ -1,5 +1,5 @@
 import { log } from '../base/log.js'
-import { Thread, unlessGone } from './thread.js'
+import { NOWHERE, Thread, unlessGone } from './thread.js'
 import type { JobSummary } from './worker.js'
 
 const WATCH_EVERY_MS = 1000
@@ -45,17 +45,19 @@ export class Threads {
     return (member.loading ??= member.thread.call('load', this.jobNames))
   }
 
-  /** Replaces a thread that has been stuck in a job's code for twice the longest timeout, and calls `replaced`. */
+  /** Replaces a thread that has been stuck in a job's code for twice its timeout, and calls `replaced`. */
   watch(jobs: readonly JobSummary[], replaced: () => void): void {
-    const limitMs = 2 * Math.max(...jobs.map((job) => job.timeoutMs))
     this.watchdog = setInterval(() => {
       this.members.forEach((member, index) => {
         if (!member) return
         if (member.silence++ === 0) member.thread.call('ping').then(() => (member.silence = 0), unlessGone)
-        if ((member.silence - 2) * WATCH_EVERY_MS < limitMs) return
-        const [job = 0, partition] = member.thread.whereabouts
+        const [at = 0, partition = NOWHERE] = member.thread.whereabouts
+        const job = jobs[at]!
+        const limitMs = 2 * job.timeoutMs
+        // Elsewhere it may be saving state, and lmdb would never let go of its lock.
+        if (partition === NOWHERE || (member.silence - 2) * WATCH_EVERY_MS < limitMs) return
         log.error(
-          `${jobs[job]?.name} has been stuck in partition ${partition} for over ${limitMs / 1000} s, in code that ` +
+          `${job.name} has been stuck in partition ${partition} for over ${limitMs / 1000} s, in code that ` +
             'never returns. Restarting its thread from the last commit.',
         )
         this.members[index] = undefined

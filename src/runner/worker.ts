@@ -7,7 +7,7 @@ import type { Plan } from '../runtime/plan.js'
 import { JobHost, type Assignment, type HostStatus } from './job-host.js'
 import { loadRunnableJobs, type LoadedJob } from './loaded-jobs.js'
 import { planJob } from './planner.js'
-import type { Reply, Request } from './thread.js'
+import { NOWHERE, type Reply, type Request } from './thread.js'
 
 export interface JobSummary {
   readonly name: string
@@ -15,7 +15,7 @@ export interface JobSummary {
   readonly timeoutMs: number
 }
 
-/** The index of the job and the partition that ran last, which the main thread can read while this one hangs. */
+/** The index of the job and the partition that is running, which the main thread can read while this one hangs. */
 const whereabouts = workerData as Int32Array
 const jobs = new Map<string, { loaded: LoadedJob; host: JobHost }>()
 let services: Services | undefined
@@ -28,7 +28,7 @@ const api = {
     const loadedJobs = await loadRunnableJobs(settings, names)
     services = await opening
     return loadedJobs.map((loaded, index) => {
-      const working = (partition: number): void => {
+      const working = (partition = NOWHERE): void => {
         whereabouts[0] = index
         whereabouts[1] = partition
       }

@@ -24,8 +24,8 @@ export interface TenureOptions {
   readonly budget: number
   readonly skipMissing: boolean
   readonly totals: Figures
-  /** Told which partition is about to run the user's code. */
-  working(partition: number): void
+  /** Told which partition is about to run the user's code, and when none is. */
+  working(partition?: number): void
 }
 
 /** One thread's hold on some of a job's tasks, under one generation and one producer: the main loop. */
@@ -118,6 +118,7 @@ export class Tenure {
         return didWork && wasSettled
       })
     }
+    this.options.working()
     return worked || active.length > 0
   }
 

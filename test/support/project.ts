@@ -8,6 +8,8 @@ import { onTestFinished } from 'vitest'
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url))
 
+const uniquePrefix = () => `t${randomBytes(4).toString('hex')}-`
+
 export const jsonLines = (values) => values.map((value) => `${JSON.stringify(value)}\n`).join('')
 
 /**
@@ -15,9 +17,13 @@ export const jsonLines = (values) => values.map((value) => `${JSON.stringify(val
  * ends. On Kafka every topic and job name gets a unique prefix: `name('orders')` gives it, and `@@` in `files`
  * stands for it. Call it inside a test.
  */
-export function makeProject({ kafka = false, files = {}, env = {} } = {}) {
+export function makeProject({
+  kafka = false,
+  files = {},
+  env = {},
+  prefix = kafka ? uniquePrefix() : '',
+} = {}) {
   const dir = mkdtempSync(join(tmpdir(), 'weir-test-'))
-  const prefix = kafka ? `t${randomBytes(4).toString('hex')}-` : ''
   const running = new Set()
   onTestFinished(async () => {
     await Promise.all([...running].map((command) => command.stop('SIGKILL')))
@@ -84,6 +90,7 @@ export function makeProject({ kafka = false, files = {}, env = {} } = {}) {
 
   return {
     dir,
+    kafka,
     name: (plain) => prefix + plain,
     write,
     start,

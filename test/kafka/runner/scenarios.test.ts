@@ -1,0 +1,3 @@
+import { runnerScenarios } from '../../runner/scenarios.js'
+
+runnerScenarios(true)

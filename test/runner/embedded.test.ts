@@ -1,0 +1,3 @@
+import { runnerScenarios } from './scenarios.js'
+
+runnerScenarios(false)
