@@ -98,7 +98,7 @@ export class OwnerInquiries<M extends Message> {
         key,
         run: () => {
           const waiting = gate.parking.peek(key, asked.at(-1)!)
-          if (waiting) gate.admit((message = step.fabricate(waiting.open(), answer.topic, answer.value)))
+          if (waiting) gate.admit((message = step.fabricate(step.open(waiting), answer.topic, answer.value)))
         },
         giveUp: (error) => {
           if (message) return step.deadLetter(step.hold(message), key, error)

@@ -34,6 +34,7 @@ export interface Step<Out> {
 
   /** A message in a form that can be stored, with `heldFormat`. */
   hold<M extends Message>(message: M): Held<M>
+  open<M extends Message>(held: Held<M>): M
   heldFormat<M extends Message>(): Format<Held<M>>
   /** A message that is like `sibling` in kind, from a value that did not come through Kafka. */
   fabricate<M extends Message>(sibling: M, topic: string, value: unknown): M
@@ -106,8 +107,11 @@ export interface Turnstile<Out> {
   pass(key: string, version: number, message: Out): void
 }
 
+declare const heldType: unique symbol
+
+/** A message at rest. */
 export interface Held<M> {
-  open(): M
+  readonly [heldType]?: M
 }
 
 /** They live in memory: an operator sets them again in `onRestored`. */

@@ -66,8 +66,9 @@ export class VersionGate<M extends Message> {
       key,
       run: () => {
         if (!overGap && version !== this.expected(key)) return
-        const message = parking.take(key, version)?.open()
-        if (!message) return
+        const held = parking.take(key, version)
+        if (!held) return
+        const message = step.open(held)
         this.releaseIfParked(key, version + 1)
         step.count('released')
         this.turnstile.pass(key, version, message)

@@ -23,7 +23,7 @@ export async function planJob(
   const own = jobTopics(group)
   const inputs = Object.values(job.from)
   const tables = topology.tables.map((table) => table.name)
-  const ownNames = [own.stateTopic, own.shuffleTopic, own.deadLetterTopic, ...tables]
+  const ownNames = [own.stateTopic, own.shuffleTopic, own.deadLetterTopic, own.controlTopic, ...tables]
   const [outside, existing] = await Promise.all([
     requireTopics(
       services,
@@ -52,6 +52,7 @@ export async function planJob(
       partitions,
       config: { ...roomy, 'cleanup.policy': 'delete', 'retention.ms': '-1' },
     },
+    { name: own.controlTopic, partitions: 1, config: { ...roomy, 'cleanup.policy': 'compact' } },
     ...topology.tables.map((table) => specOf(table, partitions)),
   ]
   const missing = specs.filter(({ name }) => !existing.has(name))

@@ -1,7 +1,11 @@
-import { messageOf } from '../base/errors.js'
+import { messageOf, UnknownFormat } from '../base/errors.js'
 import { userFrames } from '../base/stack.js'
+import { writeBody } from '../records/batch-writer.js'
+import { ByteWriter } from '../records/byte-writer.js'
 import type { Header, RawRecord } from '../records/record.js'
-import type { Parcel } from './parcel.js'
+import { Envelope } from './envelope.js'
+import { Origin } from './origin.js'
+import { shuffleRecord, type Parcel } from './parcel.js'
 
 const FORMAT = 1
 const LONGEST_REASON = 4000
@@ -33,4 +37,25 @@ export function deadLetterOf({ entry, key, envelope }: Parcel, error: unknown, n
     headers: [...(original?.headers ?? []), ...added],
     timestamp: now,
   }
+}
+
+/** The record that brings a dead letter back. It goes to the same partition of the job's shuffle topic. */
+export function redriveRecord({ key, value, headers }: RawRecord, now: number): RawRecord {
+  // The original record may have been a dead letter itself, with headers of the same names.
+  const first = headers.findLastIndex(([name]) => name === 'weir-format')
+  const facts = new Map(headers.slice(first).map(([name, text]) => [name, text?.toString()]))
+  const fact = (name: string): string => facts.get(`weir-${name}`) ?? ''
+  if (Number(fact('format')) !== FORMAT) throw new UnknownFormat('A dead letter', Number(fact('format')))
+
+  const body = new ByteWriter()
+  writeBody(body, { key, value, headers: headers.slice(0, first) })
+  const [partition, offset, timestamp] = [
+    Number(fact('partition')),
+    Number(fact('offset')),
+    Number(fact('timestamp')),
+  ]
+  const bytes = fact('original') === 'none' ? undefined : body.bytes
+  const origin = new Origin(fact('topic'), partition, offset, timestamp, bytes, 0, body.length, fact('trail'))
+  const envelope = new Envelope(origin, fact('changes') ? Buffer.from(fact('changes'), 'base64') : undefined)
+  return shuffleRecord({ entry: fact('step'), key: fact('key'), envelope }, now)
 }

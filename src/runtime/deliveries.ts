@@ -1,12 +1,12 @@
 import { BadRecord, SchemaMismatch } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
-import type { Format, Unit } from '../operators/step.js'
+import type { Unit } from '../operators/step.js'
 import { Envelope } from './envelope.js'
 import type { FailureLimits } from './failure-limits.js'
 import type { Input, Inputs } from './inputs.js'
 import type { MessageReader } from './messages.js'
 import { Origin } from './origin.js'
-import { parcelFormat, readShuffled, sourceEntry, type Parcel } from './parcel.js'
+import { readShuffled, sourceEntry, type Parcel } from './parcel.js'
 import type { Entry, Pipeline } from './pipeline.js'
 import type { Workspace } from './workspace.js'
 
@@ -41,13 +41,12 @@ class SourceDelivery implements Delivery {
   }
 
   parcel(): Parcel {
-    return { entry: this.source.name, key: this.key, envelope: this.source.workspace.hold(this.message) }
+    return { entry: this.source.name, key: this.key, envelope: Envelope.around(this.message) }
   }
 }
 
 /** Where records become units of work. */
 export class Deliveries {
-  readonly parcels: Format<Parcel>
   /** One for each of the task's inputs, but the shuffle topic. */
   private readonly sources: Source[]
 
@@ -57,7 +56,6 @@ export class Deliveries {
     private readonly limits: FailureLimits,
     inputs: Inputs,
   ) {
-    this.parcels = parcelFormat(workspace.readers)
     this.sources = inputs.all.slice(0, -1).map(({ topic }) => {
       const name = sourceEntry(topic)
       return { name, reader: workspace.readers.of(topic), enter: pipeline.entries.get(name)!, workspace }
@@ -67,7 +65,7 @@ export class Deliveries {
   /** The work for an input's current record. May throw `Pending`. */
   ofRecord({ index, topic, partition, cursor }: Input): Unit {
     const source = this.sources[index]
-    if (!source) return this.ofParcel(readShuffled(this.parcels, cursor))
+    if (!source) return this.ofParcel(readShuffled(cursor))
     const { offset, timestamp, bytes, bodyStart, bodyEnd } = cursor
     const origin = new Origin(topic, partition, offset, timestamp, bytes, bodyStart, bodyEnd, '')
     try {
@@ -87,7 +85,7 @@ export class Deliveries {
         const enter = this.pipeline.entries.get(entry)
         if (!enter)
           throw new BadRecord(`the message was on its way to "${entry}", which the job no longer has`)
-        enter(envelope.open(), key)
+        enter(envelope.open(this.workspace.readers), key)
       },
       giveUp: (error) => this.workspace.deadLetter(parcel, error),
     }
@@ -96,7 +94,7 @@ export class Deliveries {
   private ofUnreadable({ name, workspace }: Source, origin: Origin, error: BadRecord): Unit {
     // Broken bytes say nothing about this job. Schemas that it cannot read may mean that it is the one at fault.
     if (error instanceof SchemaMismatch) this.limits.failed(origin.id, error)
-    const envelope = new Envelope(workspace.readers, origin, undefined)
+    const envelope = new Envelope(origin, undefined)
     return { key: '', run: () => workspace.deadLetter({ entry: name, key: '', envelope }, error) }
   }
 }

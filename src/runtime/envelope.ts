@@ -1,5 +1,5 @@
 import type { Message } from '../declarations/message.js'
-import { ORIGIN, type Format, type Held } from '../operators/step.js'
+import { ORIGIN, type Format } from '../operators/step.js'
 import { pack, unpack } from '../records/any-value.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
@@ -13,23 +13,18 @@ type Fields = Record<string, unknown>
  * A message at rest: its original record, and as MessagePack whatever the pipeline has changed since. A value
  * that is untouched is decoded afresh when the envelope is opened, and so follows changes to the schema.
  */
-export class Envelope implements Held<Message> {
+export class Envelope {
   constructor(
-    private readonly readers: MessageReaders,
     readonly origin: Origin,
     readonly changes: Buffer | undefined,
   ) {}
 
-  static around(readers: MessageReaders, message: Message): Envelope {
+  static around(message: Message): Envelope {
     const origin = Origin.of(message) ?? Origin.unknown(message)
-    return new Envelope(
-      readers,
-      origin,
-      message === origin.message ? undefined : changesTo(origin.message, message),
-    )
+    return new Envelope(origin, message === origin.message ? undefined : changesTo(origin.message, message))
   }
 
-  static read(readers: MessageReaders, reader: ByteReader): Envelope {
+  static read(reader: ByteReader): Envelope {
     const topic = readText(reader)
     const partition = reader.varint()
     const offset = reader.varint()
@@ -37,7 +32,7 @@ export class Envelope implements Held<Message> {
     const trail = readText(reader)
     const body = readField(reader)
     const origin = new Origin(topic, partition, offset, timestamp, body, 0, body?.length ?? 0, trail)
-    return new Envelope(readers, origin, readField(reader))
+    return new Envelope(origin, readField(reader))
   }
 
   write(out: ByteWriter): void {
@@ -51,22 +46,20 @@ export class Envelope implements Held<Message> {
     writeField(out, this.changes)
   }
 
-  open(): Message {
+  open(readers: MessageReaders): Message {
     const { origin, changes } = this
     const record = origin.record()
-    const original = record && this.readers.of(origin.topic).read(record, origin)
+    const original = record && readers.of(origin.topic).read(record, origin)
     return changes
       ? ({ ...original, ...(unpack(changes) as Fields), [ORIGIN]: origin } as unknown as Message)
       : original!
   }
 }
 
-export function envelopeFormat(readers: MessageReaders): Format<Envelope> {
-  return {
-    version: 1,
-    write: (out, envelope) => envelope.write(out),
-    read: (reader) => Envelope.read(readers, reader),
-  }
+export const ENVELOPE: Format<Envelope> = {
+  version: 1,
+  write: (out, envelope) => envelope.write(out),
+  read: (reader) => Envelope.read(reader),
 }
 
 function changesTo(original: Message | undefined, message: Message): Buffer | undefined {

@@ -5,6 +5,7 @@ import type { Message } from '../declarations/message.js'
 import { checkName } from '../declarations/topic.js'
 import { building, type Builder, type Setup, type StepOptions } from '../operators/step.js'
 import { partitionOfHash } from '../records/partitioner.js'
+import { Envelope } from './envelope.js'
 import { siblingMarker, turnChecker, turnGiver } from './lineage.js'
 import { sourceEntry } from './parcel.js'
 import { TaskStep } from './task-step.js'
@@ -152,7 +153,7 @@ export class Pipeline implements Builder {
     const route: Entry = (message, key) => {
       const owner = partitionOfHash(state.key.set(key).hash, partitions)
       if (owner === partition) handle(message, key)
-      else workspace.forward(owner, { entry, key, envelope: workspace.hold(message) })
+      else workspace.forward(owner, { entry, key, envelope: Envelope.around(message) })
     }
     this.entries.set(entry, route)
     return route

@@ -19,6 +19,8 @@ export interface JobTopics {
   /** Carries messages to the task that owns their key. */
   readonly shuffleTopic: string
   readonly deadLetterTopic: string
+  /** What commands have decided about the job, such as which dead letters are settled. It has one partition. */
+  readonly controlTopic: string
 }
 
 /** The batch size that those topics take: an input's record, as it was and as changed. Hosted clusters allow it. */
@@ -29,6 +31,7 @@ export function jobTopics(group: string): JobTopics {
     stateTopic: `weir.${group}.state`,
     shuffleTopic: `weir.${group}.shuffle`,
     deadLetterTopic: `weir.${group}.dlq`,
+    controlTopic: `weir.${group}.control`,
   }
 }
 

@@ -3,7 +3,7 @@ import { BadRecord } from '../base/errors.js'
 import type { Store, Timers, Unit } from '../operators/step.js'
 import type { Deliveries, Delivery } from './deliveries.js'
 import type { FailureLimits } from './failure-limits.js'
-import type { Parcel } from './parcel.js'
+import { PARCEL, type Parcel } from './parcel.js'
 import type { Workspace } from './workspace.js'
 
 export const RETRY_STORE = '@retry'
@@ -46,7 +46,7 @@ export class Retries {
     private readonly deliveries: Deliveries,
     private readonly limits: FailureLimits,
   ) {
-    this.store = workspace.store(RETRY_STORE, deliveries.parcels)
+    this.store = workspace.store(RETRY_STORE, PARCEL)
     this.wakeUps = workspace.delays.group(
       (key) => ({ key: '', run: () => this.unblock(key) }),
       () => true,

@@ -18,7 +18,7 @@ import type {
 import { PassedVersions } from '../state/passed-versions.js'
 import { TableRows } from '../state/rows.js'
 import { LabelledValues } from '../state/store.js'
-import { envelopeFormat, type Envelope } from './envelope.js'
+import { ENVELOPE, Envelope } from './envelope.js'
 import { Origin } from './origin.js'
 import type { Workspace } from './workspace.js'
 
@@ -112,11 +112,15 @@ export class TaskStep<Out> implements Step<Out> {
   }
 
   hold<M extends Message>(message: M): Held<M> {
-    return this.workspace.hold(message) as Held<Message> as Held<M>
+    return Envelope.around(message) as Held<M>
+  }
+
+  open<M extends Message>(held: Held<M>): M {
+    return (held as Envelope).open(this.workspace.readers) as M
   }
 
   heldFormat<M extends Message>(): Format<Held<M>> {
-    return envelopeFormat(this.workspace.readers) as Format<Held<Message>> as Format<Held<M>>
+    return ENVELOPE as Format<Held<M>>
   }
 
   fabricate<M extends Message>(sibling: M, topic: string, value: unknown): M {

@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events'
 import type { Codecs } from '../avro/codec.js'
 import { Fifo } from '../base/fifo.js'
 import type { Job } from '../declarations/job.js'
-import type { Message } from '../declarations/message.js'
 import type { Format, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { PassedVersions, Voucher } from '../state/passed-versions.js'
@@ -10,10 +9,9 @@ import type { TableRows } from '../state/rows.js'
 import type { State } from '../state/state.js'
 import { OwnStore } from '../state/store.js'
 import { deadLetterOf } from './dead-letter.js'
-import { Envelope } from './envelope.js'
 import { MessageReaders } from './messages.js'
 import { Outbox } from './outbox.js'
-import { shuffleValue, type Parcel } from './parcel.js'
+import { shuffleRecord, type Parcel } from './parcel.js'
 import type { Plan } from './plan.js'
 import { Tally } from './tally.js'
 import { TimerQueue } from './timer-queue.js'
@@ -112,13 +110,8 @@ export class Workspace {
     rows.vouchesFor = passed
   }
 
-  hold(message: Message): Envelope {
-    return Envelope.around(this.readers, message)
-  }
-
   forward(task: number, parcel: Parcel): void {
-    const record = { key: null, value: shuffleValue(parcel), headers: [], timestamp: this.now }
-    this.outbox.add(this.topic(this.context.plan.shuffleTopic), task, record)
+    this.outbox.add(this.topic(this.context.plan.shuffleTopic), task, shuffleRecord(parcel, this.now))
     this.tally.add('forwarded')
     this.setAside++
   }

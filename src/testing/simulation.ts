@@ -65,7 +65,7 @@ export class Simulation {
     const topology = await topologyOf(job, injected)
     checkEveryVersion(job, topology, log.topics)
     const own = jobTopics(job.name)
-    for (const name of Object.values(own)) log.create(name, partitions, OWN_BATCH_BYTES)
+    for (const name of Object.values({ ...own })) log.create(name, partitions, OWN_BATCH_BYTES)
     for (const channel of [...topology.tables, ...Object.values(job.from), ...topology.topics]) {
       log.create(channel.name, inputPartitions[channel.name] ?? partitions, TOPIC_BATCH_BYTES)
       await codecs.of(channel).prepareToWrite()

@@ -23,7 +23,7 @@ export interface TestOptions<Inject> {
   readonly partitions?: number
   /** For inputs that have another number of partitions, by topic name. */
   readonly inputPartitions?: Readonly<Record<string, number>>
-  /** Where the clock starts. Default: the start of 2026. */
+  /** Where the clock starts. Default: the start of 2030. */
   readonly now?: number
 }
 
@@ -63,7 +63,7 @@ export class TestJob<From, Inject> {
     options: TestOptions<Inject>,
   ): Promise<TestJob<From, Inject>> {
     checkOptions('testJob()', options, ['inject', 'container', 'partitions', 'inputPartitions', 'now'])
-    const { partitions = 3, inputPartitions = {}, now = Date.UTC(2026, 0, 1) } = options
+    const { partitions = 3, inputPartitions = {}, now = Date.UTC(2030, 0, 1) } = options
     const simulation = new Simulation({
       partitions: wholeNumber('partitions', partitions),
       inputPartitions,
@@ -123,12 +123,12 @@ export class TestJob<From, Inject> {
   /** Kills the job and starts it again from its changelogs, or starts another version of it in its place. */
   async restart(job: Job<never, never> | Job = this.simulation.context.job): Promise<void> {
     const { inject: fakes = {}, container } = this.options
-    const given: Record<string, unknown> = typeof fakes === 'function' ? fakes() : fakes
+    const given = (typeof fakes === 'function' ? (fakes as () => object)() : fakes) as Record<string, unknown>
     const { name, inject: wanted } = job as Job
     const unknown = Object.keys(given).find((service) => !(service in wanted))
     if (unknown) throw new WeirError(`job '${name}' does not inject "${unknown}".`)
     const rest = Object.fromEntries(Object.entries(wanted).filter(([service]) => !(service in given)))
-    await this.simulation.deploy(job as Job, { ...(await inject(rest, container)), ...given })
+    await this.simulation.deploy(job, { ...(await inject(rest, container)), ...given })
     await this.simulation.settle()
   }
 
