@@ -103,6 +103,12 @@ export class TestJob<From, Inject> {
     values: Sendable<C> | readonly Sendable<C>[],
     options: SendOptions = {},
   ): Promise<void> {
+    this.enqueue(input, values, options)
+    await this.simulation.settle()
+  }
+
+  /** @internal Publishes without running the job. */
+  enqueue(input: unknown, values: unknown, options: SendOptions = {}): void {
     checkOptions('send()', options, ['key', 'timestamp', 'headers', 'partition'])
     const { simulation } = this
     const channel = this.input((input as Channel | undefined)?.name ?? String(input))
@@ -112,7 +118,6 @@ export class TestJob<From, Inject> {
       const record = recordOf(channel, simulation.codecs.of(channel), outgoing, simulation.now)
       this.append(channel.name, options.partition ?? partitionOfHash(murmur2(record.key), partitions), record)
     }
-    await simulation.settle()
   }
 
   /** Moves the clock. Deadlines and timers fire on the way, each at its own time. */
