@@ -33,6 +33,7 @@ export class Pipeline implements Builder {
   /** Why the current subscription failed. */
   failure: { readonly error: unknown } | undefined = undefined
   private completed = false
+  private opening = false
   private output!: Observable<unknown>
   private subscription: Subscription | undefined = undefined
   private ended: (() => void) | undefined = undefined
@@ -51,6 +52,7 @@ export class Pipeline implements Builder {
       ([alias, input]) => [alias, this.source(input.name)] as const,
     )
     const output = building(this, () => job.run(Object.fromEntries(sources), injected))
+    if (this.failure) throw this.failure.error
     if (!isObservable(output)) {
       throw new WeirError(
         'run() must return the pipeline, as in `run: ({ orders }) => orders.pipe(…)`, and not be async.',
@@ -64,6 +66,7 @@ export class Pipeline implements Builder {
     this.abort()
     this.failure = undefined
     this.completed = false
+    this.opening = true
     this.subscription = this.output.subscribe({
       next: (value) => (this.inspector ? this.inspector.received() : this.workspace.output(value)),
       error: (error: unknown) => this.fail(error),
@@ -72,6 +75,7 @@ export class Pipeline implements Builder {
         this.ended?.()
       },
     })
+    this.opening = false
   }
 
   /** Completes the sources. Returns true if that ended the pipeline; if not, `ended` is called when it ends. */
@@ -140,6 +144,7 @@ export class Pipeline implements Builder {
       for (let at = 0; at < subscribers.length; at++) subscribers[at]!.next(message)
     })
     return new Observable((subscriber) => {
+      if (!this.opening) return this.fail(subscribedApart(topic))
       subscribers.push(subscriber)
       this.inspector?.sourceSubscribed(topic)
     })
@@ -185,6 +190,13 @@ export class Pipeline implements Builder {
 function notAMessage(kind: string): BadRecord {
   return new BadRecord(
     `${kind}() takes messages, but got something with no key. In map(), return { ...message, value }`,
+  )
+}
+
+function subscribedApart(topic: string): Fatal {
+  return new Fatal(
+    `${topic} is subscribed to by hand or inside a callback, where it would miss records. ` +
+      'Return one pipeline from run(), and combine sources with merge() or join().',
   )
 }
 

@@ -1,6 +1,5 @@
 import { Codecs } from '../avro/codec.js'
 import { WeirError } from '../base/errors.js'
-import { framesOf } from '../base/stack.js'
 import type { Job } from '../declarations/job.js'
 import type { Table, Topic } from '../declarations/topic.js'
 import type { StepOptions } from '../operators/step.js'
@@ -10,7 +9,9 @@ import type { Voucher } from '../state/passed-versions.js'
 import { State } from '../state/state.js'
 import { Pipeline, type Inspector } from './pipeline.js'
 import { jobTopics, type Plan } from './plan.js'
-import { judgeOperators, type StockUse } from './stock-operators.js'
+import { framesAbove, type Frame } from './stock-frames.js'
+import { judgeOperators, judgeWritten, type StockUse } from './stock-operators.js'
+import { watchOperators } from './stock-watch.js'
 import { Workspace, type JobContext } from './workspace.js'
 
 export interface Outputs {
@@ -36,17 +37,9 @@ const EMPTY_RUN_MS = 1000
 
 /** Throws a `WeirError` for a pipeline that would go wrong. */
 export async function topologyOf(job: Job, injected: JobContext['injected']): Promise<Topology> {
-  const findings = new Findings()
-  const pipeline = dryPipeline(job, injected, findings).build()
-  try {
-    pipeline.open()
-    if (pipeline.failure) throw pipeline.failure.error
-    findings.checkSubscriptions(job, pipeline)
-    await emptyRun(pipeline)
-    findings.checkSilence()
-  } finally {
-    pipeline.abort()
-  }
+  const { pipeline, findings } = await probe(job, injected, false)
+  // Every task calls `run`, so it has to work a second time.
+  await probe(job, injected, true)
   return {
     ...declaredOutputs(pipeline),
     synchronous: findings.uses.every((use) => use.synchronous),
@@ -56,6 +49,25 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     hops: pipeline.entries.size - Object.keys(job.from).length,
     needsEveryVersion: findings.needsEveryVersion,
   }
+}
+
+async function probe(job: Job, injected: JobContext['injected'], unbatch: boolean) {
+  const findings = new Findings()
+  const pipeline = dryPipeline(job, injected, findings)
+  try {
+    const start = (): void => {
+      pipeline.build()
+      pipeline.open()
+    }
+    judgeWritten(watchOperators(start, unbatch))
+    if (pipeline.failure) throw pipeline.failure.error
+    findings.checkSubscriptions(job, pipeline)
+    await emptyRun(pipeline)
+    findings.checkSilence()
+  } finally {
+    pipeline.abort()
+  }
+  return { pipeline, findings }
 }
 
 export function checkEveryVersion(job: Job, topology: Topology, found: ReadonlyMap<string, TopicInfo>): void {
@@ -94,7 +106,7 @@ function voucherIn({ steps }: Pipeline): Voucher | undefined {
 class Findings implements Inspector {
   readonly uses: StockUse[] = []
   readonly needsEveryVersion = new Map<string, string>()
-  private readonly stacks: string[][] = []
+  private readonly stacks: Frame[][] = []
   private readonly sources = new Set<string>()
   private readonly subscriptions = new Map<StepOptions, number>()
   private readonly path: StepOptions[] = []
@@ -104,16 +116,7 @@ class Findings implements Inspector {
     this.sources.add(topic)
     const demanding = this.path.find((step) => step.needsEveryVersion)
     if (demanding) this.needsEveryVersion.set(topic, demanding.kind)
-    const limit = Error.stackTraceLimit
-    Error.stackTraceLimit = Infinity
-    const frames = framesOf(new Error())
-    Error.stackTraceLimit = limit
-    this.stacks.push(
-      frames.slice(
-        0,
-        frames.findLastIndex((frame) => frame.includes('Pipeline.open')),
-      ),
-    )
+    this.stacks.push(framesAbove(framesAbove))
   }
 
   subscribing(options: StepOptions, subscribe: () => void): void {
@@ -133,7 +136,7 @@ class Findings implements Inspector {
       if (this.sources.has(input.name)) continue
       throw new WeirError(
         `the pipeline does not subscribe to ${alias} at once, so its records would be lost. ` +
-          'Combine sources with merge(), not concat(), or take it out of from.',
+          'Combine sources with merge(), build the pipeline anew in each call of run(), or take it out of from.',
       )
     }
     for (const { options } of steps) {
