@@ -11,6 +11,7 @@ import { Task, type TaskContext } from '../runtime/task.js'
 import { checkEveryVersion, topologyOf } from '../runtime/topology.js'
 import { changeApplier } from '../state/changelog.js'
 import { State } from '../state/state.js'
+import { withLooseTimers } from './loose-timers.js'
 import { MemoryLog, memoryRegistry } from './memory-log.js'
 
 /** Kafka's default. */
@@ -36,7 +37,7 @@ interface Running {
 /** A job's real tasks on a log in memory. Time, barriers and restarts happen when they are told to. */
 export class Simulation {
   readonly log = new MemoryLog()
-  readonly codecs = new Codecs(memoryRegistry())
+  readonly codecs: Codecs
   readonly figures = noFigures()
   /** What the pipeline's end has emitted, for work that was committed. */
   readonly outputs: unknown[] = []
@@ -49,9 +50,16 @@ export class Simulation {
   private horizon = -Infinity
   private readonly batches = new Batches()
   private wakeUp: (() => void) | undefined
+  private readonly topologies: Map<Job, TaskContext['topology']>
 
-  constructor(private readonly options: SimulationOptions) {
+  /** It can read the records of the one that it is `like`, and does not check that one's jobs again. */
+  constructor(
+    private readonly options: SimulationOptions,
+    like?: Simulation,
+  ) {
     this.now = options.now
+    this.codecs = like?.codecs ?? new Codecs(memoryRegistry())
+    this.topologies = like?.topologies ?? new Map<Job, TaskContext['topology']>()
   }
 
   get waiting(): number {
@@ -62,7 +70,8 @@ export class Simulation {
   async deploy(job: Job, injected: TaskContext['injected']): Promise<void> {
     const { log, codecs } = this
     const { partitions, inputPartitions } = this.options
-    const topology = await topologyOf(job, injected)
+    const topology = this.topologies.get(job) ?? (await topologyOf(job, injected))
+    this.topologies.set(job, topology)
     checkEveryVersion(job, topology, log.topics)
     const own = jobTopics(job.name)
     for (const name of Object.values({ ...own })) log.create(name, partitions, OWN_BATCH_BYTES)
@@ -106,12 +115,12 @@ export class Simulation {
   }
 
   /** Gives each task one stretch of work, and commits it. Returns whether any did anything. */
-  step(): boolean {
+  step(commit = true): boolean {
     return this.running
       .map((running) => {
         this.feed(running)
-        const worked = running.task.work(this.stride())
-        return (running.task.settled && this.commit(running)) || worked
+        const worked = withLooseTimers(() => running.task.work(this.stride()))
+        return (commit && running.task.settled && this.commit(running)) || worked
       })
       .includes(true)
   }
