@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module'
-import { Command, InvalidArgumentError } from 'commander'
+import { Command, InvalidArgumentError, Option } from 'commander'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
+import type { DlqOptions } from './dlq.js'
 import type { RunOptions } from './run.js'
 
 // Each command is imported when it is chosen, so that none waits for another's libraries.
@@ -61,6 +62,29 @@ command(
 command(weir, 'get <table> <key>', 'print one row of a table', 'weir get order-status order-17').action(
   async (table: string, key: string, options: object) => (await import('./get.js')).get(table, key, options),
 )
+
+const dlq = weir.command('dlq').description("list, redrive or drop a job's dead letters")
+
+function dlqCommand(name: string, description: string, flags: string): Command {
+  return command(dlq, `${name} <job>`, description, `weir dlq ${name} order-status ${flags}`)
+    .option('--key <key>', 'only this key (may be repeated)', (key, keys: string[] = []) => [...keys, key])
+    .option('--error <text>', 'only those whose reason has this text')
+    .option('--since <time>', 'only those from then on: 2h back, or 2027-01-31T14:30 (local without a zone)')
+    .option('--until <time>', 'only those from before then')
+    .option('--region <name>', 'the region of a perRegion job (default: WEIR_REGION)')
+}
+
+dlqCommand('list', 'print the letters that are neither redriven nor dropped', '--since 2h').action(
+  async (job: string, options: DlqOptions) => (await import('./dlq.js')).list(job, options),
+)
+
+dlqCommand('redrive', 'send letters back into the job, each once', '--error timeout').action(
+  async (job: string, options: DlqOptions) => (await import('./dlq.js')).settle('redrive', job, options),
+)
+
+dlqCommand('drop', 'give up on letters for good', '--key order-17')
+  .addOption(new Option('--all', 'drop every letter').conflicts(['key', 'error', 'since', 'until']))
+  .action(async (job: string, options: DlqOptions) => (await import('./dlq.js')).settle('drop', job, options))
 
 const schemas = weir.command('schemas').description('generate types from schemas/*.avsc, or register them')
 

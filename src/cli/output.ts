@@ -3,6 +3,9 @@ import { WeirError } from '../base/errors.js'
 /** Control characters, and those that break or reorder a line. */
 const UNPRINTABLE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu
 
+/** Few enough that their text is garbage before the collector has to move it. */
+const LINES_AT_ONCE = 200
+
 /** Whoever read standard output has gone, as `head` does once it has enough. */
 export class OutputClosed extends Error {}
 
@@ -24,6 +27,12 @@ export function print(lines: readonly string[]): Promise<void> {
       else reject(new WeirError(`Cannot write to standard output: ${error.message}`))
     })
   })
+}
+
+export async function printEach<T>(items: readonly T[], line: (item: T) => string): Promise<void> {
+  for (let at = 0; at < items.length; at += LINES_AT_ONCE) {
+    await print(items.slice(at, at + LINES_AT_ONCE).map((item) => line(item)))
+  }
 }
 
 export function ignoreClosedOutput(error: unknown): void {

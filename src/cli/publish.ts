@@ -4,7 +4,8 @@ import { BadRecord, messageOf, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { JsonItems } from '../client/json-items.js'
 import { jsonToRecord } from '../client/json-records.js'
-import { Publication, refuseOwnedTable } from '../client/publication.js'
+import { ownedTable } from '../client/owners.js'
+import { Publication } from '../client/publication.js'
 import { loadProject } from '../project/project.js'
 import { print, printable } from './output.js'
 import { withServices } from './with-services.js'
@@ -19,7 +20,8 @@ export async function publish(
 ): Promise<void> {
   const project = await loadProject()
   const channel = project.channel(topic)
-  refuseOwnedTable(project, channel)
+  const owner = project.ownerOf(channel)
+  if (owner !== undefined) throw ownedTable(channel, `the job ${owner}`)
   const input = await openInput(file)
   await withServices(project.settings, async (services) => {
     const publication = await Publication.open(services, channel, options.createTopics ?? false)

@@ -1,13 +1,11 @@
+import { letterSource } from '../admin/letter.js'
 import { WeirError } from '../base/errors.js'
 import { Reader, type Deliver } from '../client/reader.js'
 import { sourceOf, type ShownRecord, type Source } from '../client/shown-record.js'
 import { loadProject, type Project } from '../project/project.js'
-import { print } from './output.js'
+import { printEach } from './output.js'
 import { deadLetterJson, deadLetterLine, eventLine, jsonLine, rowLine } from './record-lines.js'
 import { withServices } from './with-services.js'
-
-/** Few enough that their text is garbage before the collector has to move it. */
-const LINES_AT_ONCE = 200
 
 interface View {
   readonly source: Source
@@ -18,11 +16,7 @@ interface View {
 export async function read(name: string, options: { json?: boolean; follow?: boolean }): Promise<void> {
   const project = await loadProject()
   const { source, isTable, line } = viewOf(project, name, options.json ?? false)
-  const deliver: Deliver = async (records) => {
-    for (let at = 0; at < records.length; at += LINES_AT_ONCE) {
-      await print(records.slice(at, at + LINES_AT_ONCE).map((record) => line(record)))
-    }
-  }
+  const deliver: Deliver = (records) => printEach(records, line)
   await withServices(project.settings, async (services) => {
     const reader = await Reader.open(services, source)
     await (isTable ? reader.rows(deliver) : reader.records(deliver))
@@ -31,9 +25,8 @@ export async function read(name: string, options: { json?: boolean; follow?: boo
 }
 
 function viewOf(project: Project, name: string, json: boolean): View {
-  const declared = (topic: unknown) => project.channels.find((channel) => channel.name === topic)
   const job = /^weir\.(.+)\.dlq$/.exec(name)?.[1]
-  if (job === undefined || declared(name)) {
+  if (job === undefined || project.channels.some((channel) => channel.name === name)) {
     const channel = project.channel(name)
     const isTable = channel.kind === 'table'
     return { source: sourceOf(channel), isTable, line: json ? jsonLine : isTable ? rowLine : eventLine }
@@ -45,6 +38,6 @@ function viewOf(project: Project, name: string, json: boolean): View {
       `There is no job "${job}", so no ${name}. The jobs are: ${jobs.join(', ') || 'none'}.`,
     )
   }
-  const source: Source = { topic: name, channelOf: (headers) => declared(headers['weir-topic']) }
+  const source = letterSource(name, project.channels)
   return { source, isTable: false, line: json ? deadLetterJson : deadLetterLine }
 }

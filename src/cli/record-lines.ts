@@ -1,3 +1,5 @@
+import type { Letter } from '../admin/dead-letters.js'
+import { causeOf } from '../admin/letter.js'
 import { stringifyJson } from '../avro/json-text.js'
 import type { ShownRecord } from '../client/shown-record.js'
 
@@ -8,11 +10,7 @@ export function jsonLine({ key, value, ...rest }: ShownRecord, extra?: object): 
 }
 
 export function rowLine(record: ShownRecord): string {
-  const { key, keyBase64, value, valueBase64, error } = record
-  const name = key ?? (keyBase64 === undefined ? '(no key)' : `base64:${keyBase64}`)
-  const content =
-    value === null ? '(deleted)' : value === undefined ? `base64:${valueBase64}` : stringifyJson(value)
-  return `${name}  ${content}${error === undefined ? '' : `  (cannot be decoded: ${error})`}`
+  return `${nameOf(record)}  ${contentOf(record)}`
 }
 
 export function eventLine(record: ShownRecord): string {
@@ -20,23 +18,29 @@ export function eventLine(record: ShownRecord): string {
 }
 
 export function deadLetterJson(record: ShownRecord): string {
-  return jsonLine(record, causeOf(record))
+  const { reason, source } = causeOf(record.headers)
+  return jsonLine(record, { reason, source })
 }
 
 export function deadLetterLine(record: ShownRecord): string {
-  const { reason, source } = causeOf(record)
+  const { reason, source } = causeOf(record.headers)
   return `${timeOf(record)}  ${source.topic} ${source.partition}:${source.offset}  ${reason}  ${rowLine(record)}`
 }
 
-function causeOf({ headers }: ShownRecord) {
-  return {
-    reason: headers['weir-reason'],
-    source: {
-      topic: headers['weir-topic'],
-      partition: Number(headers['weir-partition']),
-      offset: Number(headers['weir-offset']),
-    },
-  }
+export function letterLine(letter: Letter): string {
+  const { step, reason, source } = letter
+  const position = `${source.topic} ${source.partition}:${source.offset}`
+  return [timeOf(letter), nameOf(letter), step, reason, position, contentOf(letter)].join('  ')
+}
+
+function nameOf({ key, keyBase64 }: ShownRecord): string {
+  return key ?? (keyBase64 === undefined ? '(no key)' : `base64:${keyBase64}`)
+}
+
+function contentOf({ value, valueBase64, error }: ShownRecord): string {
+  const content =
+    value === null ? '(deleted)' : value === undefined ? `base64:${valueBase64}` : stringifyJson(value)
+  return error === undefined ? content : `${content}  (cannot be decoded: ${error})`
 }
 
 function timeOf({ timestamp }: ShownRecord): string {

@@ -31,14 +31,14 @@ export function jsonToRecord(channel: Channel, codec: Codec<unknown>): (json: un
   }
 }
 
-function timestampOf(json: unknown): number | undefined {
+export function timestampOf(json: unknown): number | undefined {
   // Kafka's -1 means that the record has none.
   if (json === undefined || json === null || json === -1) return undefined
   if (Number.isSafeInteger(json) && (json as number) >= 0) return json as number
   throw new BadRecord('"timestamp" must be whole milliseconds since 1970')
 }
 
-function headersOf(json: unknown): Header[] {
+export function headersOf(json: unknown): Header[] {
   if (!isObject(json)) throw new BadRecord('"headers" must be an object')
   return Object.entries(json).map(([name, text]) => {
     if (text !== null && typeof text !== 'string')

@@ -3,7 +3,6 @@ import type { Codec } from '../avro/codec.js'
 import { BadRecord, messageOf, WeirError } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import { Fenced, type Engine, type TopicInfo } from '../ports/engine.js'
-import type { Project } from '../project/project.js'
 import { requireTopics, type Services } from '../project/services.js'
 import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
@@ -12,22 +11,13 @@ import { recordOf, type Outgoing } from '../runtime/outgoing.js'
 import { Spool } from './spool.js'
 
 /** Small enough to commit well inside a transaction's 10 s, even over a slow link. */
-const TRANSACTION_BYTES = 4 * 1024 * 1024
+export const TRANSACTION_BYTES = 4 * 1024 * 1024
 
 /** The records of one transaction: a run of the input, which starts at `line`. */
 interface Parcel {
   readonly line: number
   readonly count: number
   readonly writes: readonly { partition: number; batches: (() => Buffer)[] }[]
-}
-
-/** A job keeps its table's rows as its state, and would never learn of one that came from outside. */
-export function refuseOwnedTable(project: Project, channel: Channel): void {
-  const owner = project.ownerOf(channel)
-  if (owner === undefined) return
-  throw new WeirError(
-    `Only the job ${owner} may write the table ${channel.name}. Publish an event to one of its inputs instead.`,
-  )
 }
 
 /** Records for one topic, checked and encoded as they are added. None goes out before `send`. */
@@ -58,11 +48,7 @@ export class Publication {
     const record = recordOf(this.channel, this.codec, outgoing, Date.now())
     body.length = 0
     writeBody(body, record)
-    if (body.length + BATCH_OVERHEAD > topic.maxBatchBytes) {
-      throw new BadRecord(
-        `the record takes ${body.length + BATCH_OVERHEAD} bytes, and the topic's max.message.bytes is ${topic.maxBatchBytes}`,
-      )
-    }
+    checkFits(topic, body.length)
     if (this.open.bytes >= TRANSACTION_BYTES) this.seal((batch) => this.spool.keep(batch))
     const partition = partitionOfHash(murmur2(record.key), topic.partitions)
     let writer = this.writers.get(partition)
@@ -116,6 +102,14 @@ export class Publication {
     this.parcels.push({ ...this.open, writes })
     this.writers = new Map()
     this.open = { line: 0, count: 0, bytes: 0 }
+  }
+}
+
+export function checkFits(topic: TopicInfo, bodyBytes: number): void {
+  if (bodyBytes + BATCH_OVERHEAD > topic.maxBatchBytes) {
+    throw new BadRecord(
+      `the record takes ${bodyBytes + BATCH_OVERHEAD} bytes, and the topic's max.message.bytes is ${topic.maxBatchBytes}`,
+    )
   }
 }
 

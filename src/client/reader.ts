@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { WeirError, whenReady } from '../base/errors.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
-import { partitionOf } from '../records/partitioner.js'
 import { RecordCursor } from '../records/record-cursor.js'
+import { homesOf } from './homes.js'
 import { rangesOf, scan, type Range } from './scan.js'
 import { keyOf, showRecord, type ShownRecord, type Source } from './shown-record.js'
 
@@ -30,9 +30,7 @@ export class Reader {
     const topic = await describe(services, source)
     if (topic || services.embedded)
       return new Reader(services, source, topic ? await rangesOf(services.engine, topic) : [])
-    throw new WeirError(
-      `Kafka has no topic "${source.topic}". Check WEIR_BROKERS, or first run the job or the publisher that writes it.`,
-    )
+    throw noSuchTopic(source.topic)
   }
 
   private constructor(
@@ -57,13 +55,13 @@ export class Reader {
   }
 
   /**
-   * A key's row, from the partition to which Java sends the key. With `anywhere`, a key that was never there is
+   * A key's row, from the partitions where Weir would put it. With `anywhere`, a key that was never there is
    * looked for in the others, where another producer's hashing or an Avro key may have put it.
    */
   async row(key: string, anywhere: boolean): Promise<ShownRecord | undefined> {
-    const home = this.ranges[partitionOf(key, this.ranges.length)]
-    if (!home) return undefined
-    for (const range of new Set([home, ...(anywhere ? this.ranges : [])])) {
+    if (this.ranges.length === 0) return undefined
+    const homes = homesOf(key, this.ranges.length).map((partition) => this.ranges[partition]!)
+    for (const range of new Set([...homes, ...(anywhere ? this.ranges : [])])) {
       const row = (await this.latest(range, key)).get(key)
       if (row !== undefined) return row ? (await this.show(range, [row]))[0] : undefined
     }
@@ -125,6 +123,12 @@ export class Reader {
     })
     return shown
   }
+}
+
+export function noSuchTopic(name: string): WeirError {
+  return new WeirError(
+    `Kafka has no topic "${name}". Check WEIR_BROKERS, or first run the job or the publisher that writes it.`,
+  )
 }
 
 async function describe({ engine }: Services, { topic }: Source): Promise<TopicInfo | undefined> {

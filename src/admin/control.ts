@@ -1,0 +1,94 @@
+import { UnknownFormat, WeirError } from '../base/errors.js'
+import { rangesOf, scan } from '../client/scan.js'
+import { Fenced, type Engine, type Producer, type TopicInfo } from '../ports/engine.js'
+import { Batches } from '../runtime/outbox.js'
+import { jobTopics } from '../runtime/plan.js'
+
+/** One concern's share of a job's control topic: the keys that start with `prefix`, each holding JSON. */
+export interface Section<T> {
+  readonly prefix: string
+  readonly format: number
+  /** Only carries the type. */
+  readonly entry?: T
+}
+
+/** Reads what commands have decided about a job. */
+export class Control {
+  static async open(engine: Engine, group: string): Promise<Control> {
+    const { controlTopic } = jobTopics(group)
+    const topic = (await engine.describeTopics([controlTopic])).get(controlTopic)
+    if (topic) return new Control(engine, group, topic)
+    throw new WeirError(`There is no topic ${controlTopic}. Check WEIR_BROKERS, or first run the job once.`)
+  }
+
+  private constructor(
+    private readonly engine: Engine,
+    private readonly group: string,
+    readonly topic: TopicInfo,
+  ) {}
+
+  /** A section's entries by name, with everything that was committed before the call. */
+  async read<T>({ prefix, format }: Section<T>): Promise<Map<string, T>> {
+    const texts = new Map<string, string>()
+    const [range] = await rangesOf(this.engine, this.topic)
+    await scan(this.engine, range!, (at) => {
+      const { key, value } = at.record()
+      const name = key?.toString()
+      if (!name?.startsWith(prefix)) return
+      if (value) texts.set(name.slice(prefix.length), value.toString())
+      else texts.delete(name.slice(prefix.length))
+    })
+    return new Map(
+      [...texts].map(([name, text]) => {
+        const stored = JSON.parse(text) as { format: number; entry: T }
+        if (stored.format === format) return [name, stored.entry]
+        throw new UnknownFormat(`"${prefix}${name}" in ${this.topic.name}`, stored.format)
+      }),
+    )
+  }
+
+  /**
+   * Runs `work` as the job's only command: an earlier one can commit no more, and what it left open is settled.
+   * So `work` may act on what it reads, but not on what was read before.
+   */
+  async exclusively<T>(work: (writer: ControlWriter) => Promise<T>): Promise<T> {
+    const producer = await this.engine.openProducer(`weir.${this.group}.admin`)
+    try {
+      return await work(new ControlWriter(producer, this.topic))
+    } finally {
+      await producer.close()
+    }
+  }
+}
+
+/** Commits changes to the control topic together with the records that they account for. */
+export class ControlWriter {
+  /** The next transaction. */
+  readonly batches = new Batches()
+
+  constructor(
+    private readonly producer: Producer,
+    private readonly topic: TopicInfo,
+  ) {}
+
+  /** Null deletes the entry. */
+  set<T>({ prefix, format }: Section<T>, name: string, entry: T | null): void {
+    this.batches.to(this.topic, 0).append({
+      key: Buffer.from(prefix + name),
+      value: entry === null ? null : Buffer.from(JSON.stringify({ format, entry })),
+      headers: [],
+      timestamp: Date.now(),
+    })
+  }
+
+  async commit(): Promise<void> {
+    const writes = this.batches.finish()
+    if (writes.length === 0) return
+    await this.producer.commit({ writes }).catch((error: unknown) => {
+      if (!(error instanceof Fenced)) throw error
+      throw new Fenced('Another command on this job has taken over, or the transaction timed out.', {
+        cause: error,
+      })
+    })
+  }
+}

@@ -1,0 +1,82 @@
+import { DeadLetters } from '../admin/dead-letters.js'
+import type { LetterFilter } from '../admin/letter.js'
+import { WeirError } from '../base/errors.js'
+import { log } from '../base/log.js'
+import { parseTime } from '../base/time.js'
+import { checkName } from '../declarations/topic.js'
+import { selectJobs } from '../project/jobs.js'
+import { loadProject, type Project } from '../project/project.js'
+import { groupOf } from '../runner/planner.js'
+import { print, printEach } from './output.js'
+import { jsonLine, letterLine } from './record-lines.js'
+import { withServices } from './with-services.js'
+
+export interface DlqOptions {
+  readonly json?: boolean
+  readonly key?: string[]
+  readonly error?: string
+  readonly since?: string
+  readonly until?: string
+  readonly region?: string
+  readonly all?: boolean
+}
+
+export async function list(job: string, options: DlqOptions): Promise<void> {
+  const filter = filterOf(options)
+  await withLetters(job, options, async (letters, { channels }) => {
+    let count = 0
+    await letters?.list(filter, channels, (found) => {
+      count += found.length
+      return printEach(found, options.json ? jsonLine : letterLine)
+    })
+    if (count === 0) log.info(`${job} has no dead letters${isEmpty(filter) ? '' : ' that match'}.`)
+  })
+}
+
+export async function settle(action: 'redrive' | 'drop', job: string, options: DlqOptions): Promise<void> {
+  const filter = filterOf(options)
+  if (action === 'drop' && isEmpty(filter) && !options.all) {
+    throw new WeirError(
+      'A drop cannot be undone. Choose letters with --key, --error, --since or --until, or pass --all.',
+    )
+  }
+  await withLetters(job, options, async (letters) => {
+    const count = (await letters?.[action](filter)) ?? 0
+    const [field, verb] = action === 'drop' ? ['dropped', 'Dropped'] : ['redriven', 'Redrove']
+    const summary = `${verb} ${count} dead letter${count === 1 ? '' : 's'} of ${job}.`
+    await print([options.json ? JSON.stringify({ job, [field]: count }) : summary])
+  })
+}
+
+function filterOf({ key: keys, error, since, until }: DlqOptions): LetterFilter {
+  // As a shell variable that is not set gives, and an empty --error would match everything.
+  if (error?.trim() === '' || keys?.includes('')) throw new WeirError('--key and --error must not be empty.')
+  const now = Date.now()
+  const from = since === undefined ? undefined : parseTime('--since', since, now)
+  const to = until === undefined ? undefined : parseTime('--until', until, now)
+  if ((from ?? -Infinity) >= (to ?? Infinity)) {
+    throw new WeirError('--since must be earlier than --until, as in --since 2h --until 1h.')
+  }
+  return { keys, error, since: from, until: to }
+}
+
+function isEmpty(filter: LetterFilter): boolean {
+  return Object.values(filter).every((condition) => condition === undefined)
+}
+
+async function withLetters(
+  name: string,
+  { region }: DlqOptions,
+  work: (letters: DeadLetters | undefined, project: Project) => Promise<void>,
+): Promise<void> {
+  const project = await loadProject()
+  const { job } = selectJobs(project.jobs, [name])[0]!
+  if (region !== undefined) {
+    checkName('--region', region, 50)
+    if (!job.perRegion) throw new WeirError(`${name} is not a perRegion job. Leave out --region.`)
+  }
+  const group = groupOf(job, region ?? project.settings.region)
+  await withServices(project.settings, async (services) =>
+    work(await DeadLetters.open(services, group), project),
+  )
+}

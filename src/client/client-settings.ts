@@ -1,0 +1,64 @@
+import { readdirSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { badOption, checkOptions, parseDuration, wholeNumber, type Duration } from '../base/options.js'
+import type { Config } from '../declarations/config.js'
+import { importFile } from '../project/modules.js'
+import { loadSettings, type Settings } from '../project/settings.js'
+
+/** Each setting overrides the environment and `weir.config.ts`. */
+export interface ClientOptions extends Pick<Config, 'kafka' | 'registry'> {
+  /** The folder that `WEIR_DATA` names, for the embedded engine. */
+  readonly dataDir?: string
+  /** Whether `publish` creates a topic that Kafka does not have. Default: false. */
+  readonly createTopics?: boolean
+  /** How long a call waits out an outage. Default: `'30s'`. */
+  readonly timeout?: Duration
+  /** Megabytes of rows that `get` keeps. Default: 128. */
+  readonly memory?: number
+}
+
+export interface ClientSettings extends Settings {
+  readonly createTopics: boolean
+  readonly timeoutMs: number
+}
+
+export async function clientSettings(options: ClientOptions): Promise<ClientSettings> {
+  checkOptions('createClient()', options, [
+    'kafka',
+    'registry',
+    'dataDir',
+    'createTopics',
+    'timeout',
+    'memory',
+  ])
+  const { kafka = {}, registry = {}, createTopics = false } = options
+  checkOptions('kafka', kafka, ['brokers', 'clientId', 'ssl', 'sasl'])
+  checkOptions('registry', registry, ['url', 'auth'])
+  if (typeof createTopics !== 'boolean') throw badOption('createTopics', 'true or false', createTopics)
+  if (kafka.brokers !== undefined && !Array.isArray(kafka.brokers))
+    throw badOption('kafka.brokers', 'a list of host:port', typeof kafka.brokers)
+  const timeoutMs = parseDuration('timeout', options.timeout ?? '30s')
+  if (timeoutMs === 0) throw badOption('timeout', 'above 0', options.timeout)
+  const memoryBytes = wholeNumber('memory (in megabytes)', options.memory ?? 128) * 2 ** 20
+
+  const base = await loadSettings()
+  const brokers = (kafka as Config['kafka'])?.brokers ?? base.kafka?.brokers
+  const url = registry.url ?? base.registry?.url
+  // Settings leave out the config's credentials when neither it nor the environment has an address for them.
+  const config = (brokers && !base.kafka) || (url && !base.registry) ? await rawConfig() : base
+  return {
+    ...base,
+    kafka: brokers && { ...config.kafka, ...base.kafka, ...kafka, brokers: [...brokers] },
+    registry: url === undefined ? undefined : { ...config.registry, ...base.registry, ...registry, url },
+    dataDir: resolve(options.dataDir ?? base.dataDir),
+    memoryBytes,
+    createTopics,
+    timeoutMs,
+  }
+}
+
+async function rawConfig(): Promise<Config> {
+  const file = readdirSync('.').findLast((name) => /^weir\.config\.(m?ts|[mc]?js)$/.test(name))
+  const exported = file ? await importFile(resolve(file)) : {}
+  return exported.default ?? exported
+}

@@ -1,0 +1,3 @@
+import { dlqScenarios } from '../client/dlq-scenarios.js'
+
+dlqScenarios(true)
