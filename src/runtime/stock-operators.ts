@@ -32,7 +32,7 @@ const ADVICE: [operators: RegExp, advice: string][] = [
     /^(catchError|retry|repeat|onErrorResumeNext|(de)?materialize)/,
     "Use it inside concatMap(), or use enrich(). Weir retries and dead-letters a failed message itself: see the job's retry option.",
   ],
-  [/^(finalize|using)/, 'It would run at every commit. For work outside the job, use effect().'],
+  [/^(finalize|using|tap)/, 'It would run at every commit. For work outside the job, use effect().'],
   [
     /^(concat|startWith|endWith|defaultIfEmpty|throwIfEmpty|subscribeOn|schedule)/,
     'A source has no start or end. Combine sources with merge(), and keep first values with perKey().',

@@ -5,6 +5,8 @@ import { framesAbove } from './stock-frames.js'
 type Init = (source: Observable<unknown>, subscriber: Subscriber<unknown>) => unknown
 type Internal = (...args: never[]) => unknown
 
+const LIFECYCLE = ['complete', 'finalize', 'subscribe', 'unsubscribe']
+
 /** An RxJS operator under the name that the user called it by, with an error whose stack leads to that line. */
 export interface Written {
   readonly name: string
@@ -19,10 +21,20 @@ export interface Written {
  */
 export function watchOperators(probe: () => void, unbatch: boolean): Written[] {
   const subscribed: Written[] = []
+  let variant: string | undefined
   const restore = [
+    // tap() shows its observer to this helper just before it makes its operator.
+    ...replace<(value: unknown) => unknown>('isFunction', 'isFunction', (isFunction) => {
+      return function watched(value) {
+        const hook = LIFECYCLE.find((name) => (value as Record<string, unknown> | undefined)?.[name])
+        if (hook && framesAbove(watched)[0]?.operator === 'tap') variant = `tap({ ${hook} })`
+        return isFunction(value)
+      }
+    }),
     ...replace<(init: Init) => unknown>('lift', 'operate', (operate) => {
       return function watched(init) {
-        const written = { name: nameOfCaller(watched), place: placeHere() }
+        const written = { name: variant ?? nameOfCaller(watched), place: placeHere() }
+        variant = undefined
         return operate((source, subscriber) => {
           subscribed.push(written)
           if (!unbatch || written.name !== 'bufferTime') return init(source, subscriber)
