@@ -1,1 +1,9 @@
-export { testJob, type DeadLetter, type SendOptions, type TestJob, type TestOptions } from './test-job.js'
+export type { ShakeOptions } from './shake.js'
+export {
+  testJob,
+  type DeadLetter,
+  type RawSendOptions,
+  type SendOptions,
+  type TestJob,
+  type TestOptions,
+} from './test-job.js'
