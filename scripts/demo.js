@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process'
 import { rmSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
-import { expectedRows, orderEvents, scrambled, seeded, valuesOn } from './orders.js'
+import { expectedRows, orderEvents, RESTAURANTS, scrambled, seeded, valuesOn } from './orders.js'
 
 const ORDERS = 3000
 const DATA = '.weir/demo'
@@ -24,8 +24,11 @@ const sent = scrambled(events, random)
 console.log(
   `${ORDERS} orders make ${events.length} events. Publishing them shuffled, ${sent.length - events.length} of them twice.`,
 )
-for (const topic of ['orders', 'payments', 'deliveries']) {
-  const lines = valuesOn(topic, sent).map((value) => JSON.stringify(value))
+const menus = Array.from({ length: RESTAURANTS }, (_, n) => {
+  return { event_id: `menu-${n}`, key: `restaurant-${n}`, version: 1, prices_cents: { pho: 900 + n } }
+})
+for (const topic of ['orders', 'payments', 'deliveries', 'menus']) {
+  const lines = (topic === 'menus' ? menus : valuesOn(topic, sent)).map((value) => JSON.stringify(value))
   weir(['publish', topic], lines.join('\n'))
   console.log(`  ${topic}: ${lines.length}`)
 }
@@ -35,6 +38,8 @@ console.log(
   '\nEarly events were parked until their turn, repeats were dropped, and the rest were folded into rows.',
 )
 show('get', 'order-status', 'order-17')
+show('get', 'order-prices', 'order-17')
+show('get', 'restaurant-load', 'restaurant-3@2026-01-01T00:05:00.000Z')
 
 const rows = weir(['read', 'order-status', '--json'])
   .split('\n')
@@ -44,7 +49,7 @@ const right = isDeepStrictEqual(
   expectedRows(events),
 )
 console.log(
-  `\nThe table's ${rows.length} rows ${right ? 'equal' : 'DIFFER FROM'} those of taking each event once, in order.`,
+  `\nThe ${rows.length} rows of order-status ${right ? 'equal' : 'DIFFER FROM'} those of taking each event once, in order.`,
 )
 console.log(`Look around: WEIR_DATA=${DATA} npx weir read order-status`)
 process.exitCode = right ? 0 : 1

@@ -1,5 +1,7 @@
 // Made-up orders for the demo and the tests, and the table that they should give.
 
+export const RESTAURANTS = 20
+
 /** A seeded generator of numbers from 0 up to 1. */
 export function seeded(seed) {
   return () => {
@@ -20,7 +22,7 @@ export function orderEvents(count, random, first = 0) {
   const pick = (prefix, choices) => `${prefix}-${Math.floor(random() * choices)}`
   return Array.from({ length: count }, (_, index) => {
     const key = `order-${first + index}`
-    const restaurant = pick('restaurant', 20)
+    const restaurant = pick('restaurant', RESTAURANTS)
     const steps = [
       [
         'orders',

@@ -16,6 +16,10 @@ export function parseDuration(where: string, value: unknown): number {
   return Math.round(Number(match[1]) * MILLISECONDS[match[2] as keyof typeof MILLISECONDS])
 }
 
+export function optionalDuration(where: string, value: unknown): number | undefined {
+  return value === undefined ? undefined : parseDuration(where, value)
+}
+
 export function wholeNumber(where: string, value: unknown, least = 1): number {
   if (Number.isSafeInteger(value) && (value as number) >= least) return value as number
   throw badOption(where, `a whole number, ${least} or more`, value)

@@ -1,20 +1,25 @@
 import { WeirError } from '../base/errors.js'
-import { badOption, checkOptions, wholeNumber } from '../base/options.js'
+import { badOption, checkOptions, optionalDuration, wholeNumber, type Duration } from '../base/options.js'
 import type { Schema } from './schema.js'
 
 type Field<T> = keyof T & string
 
-export interface TopicOptions<T> {
+export interface TopicOptions<T, Roles = Field<T>> {
   /** The field that gives the key of a record that has none. Default: `key`. */
-  readonly key?: Field<T>
+  readonly key?: Roles & Field<T>
   /** Default: `version`. */
   readonly version?: Field<T>
   /** Default: `event_id`. */
-  readonly id?: Field<T>
-  /** The field that gives event time, in milliseconds. Default: the record's timestamp. */
+  readonly id?: Roles & Field<T>
+  /** The field that gives event time. Default: the record's timestamp. */
   readonly time?: Field<T>
   /** How many partitions the topic gets if Weir creates it. */
   readonly partitions?: number
+}
+
+export interface TableOptions<T> extends TopicOptions<T> {
+  /** The job that writes the table deletes a row that has not changed for this long. Default: never. */
+  readonly expireAfter?: Duration
 }
 
 interface Declared<Kind, Name, T> {
@@ -26,18 +31,33 @@ interface Declared<Kind, Name, T> {
   readonly partitions: number | undefined
 }
 
-export type Topic<Name extends string = string, T = unknown> = Declared<'topic', Name, T>
-export type Table<Name extends string = string, T = unknown> = Declared<'table', Name, T>
+declare const roles: unique symbol
+
+/** `Roles` are the fields named as its key and id, which Weir fills in when a job publishes. */
+export interface Topic<Name extends string = string, T = unknown, Roles = unknown> extends Declared<
+  'topic',
+  Name,
+  T
+> {
+  readonly [roles]?: Roles
+}
+
+export interface Table<Name extends string = string, T = unknown> extends Declared<'table', Name, T> {
+  readonly expireAfterMs: number | undefined
+}
+
 export type Channel<Name extends string = string, T = unknown> = Topic<Name, T> | Table<Name, T>
 
 export const DEFAULT_PARTITIONS = 6
+const OPTIONS = ['key', 'version', 'id', 'time', 'partitions']
 
 /** Declares a Kafka topic of events. */
-export function topic<const Name extends string, T>(
+export function topic<const Name extends string, T, const Roles extends string = never>(
   name: Name,
   schema: Schema<T>,
-  options: TopicOptions<NoInfer<T>> = {},
-): Topic<Name, T> {
+  options: TopicOptions<NoInfer<T>, Roles> = {},
+): Topic<Name, T, Roles> {
+  checkOptions(`topic('${name}')`, options, OPTIONS)
   return declare('topic', name, schema, options)
 }
 
@@ -45,9 +65,15 @@ export function topic<const Name extends string, T>(
 export function table<const Name extends string, T>(
   name: Name,
   schema: Schema<T>,
-  options: TopicOptions<NoInfer<T>> = {},
+  options: TableOptions<NoInfer<T>> = {},
 ): Table<Name, T> {
-  return declare('table', name, schema, options)
+  checkOptions(`table('${name}')`, options, [...OPTIONS, 'expireAfter'])
+  const expireAfterMs = optionalDuration(`expireAfter of table('${name}')`, options.expireAfter)
+  return { ...declare('table', name, schema, options), expireAfterMs }
+}
+
+export function checkKind(where: string, value: unknown, kind: Channel['kind']): void {
+  if (!isChannel(value) || value.kind !== kind) throw badOption(where, `a ${kind}()`, value)
 }
 
 export function isChannel(value: unknown): value is Channel {
@@ -69,11 +95,10 @@ function declare<Kind extends string, Name extends string, T>(
   kind: Kind,
   name: Name,
   schema: Schema<T>,
-  options: TopicOptions<T>,
+  options: TopicOptions<T, string>,
 ): Declared<Kind, Name, T> {
   const where = `${kind}('${name}')`
   checkName(`The name of a ${kind}`, name, 249)
-  checkOptions(where, options, ['key', 'version', 'id', 'time', 'partitions'])
   const declaredFields = (schema?.definition as { fields?: { name: string }[] } | undefined)?.fields
   if (!declaredFields) throw badOption(`The schema of ${where}`, 'a record from schemas/index.ts', schema)
 

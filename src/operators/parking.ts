@@ -1,4 +1,5 @@
 import type { Message } from '../declarations/message.js'
+import { scanSlots, slotKey } from './slots.js'
 import type { Held, Step, Store, Timers } from './step.js'
 
 const BUCKET_BITS = 14
@@ -25,10 +26,7 @@ export class Parking<M extends Message> {
     this.timers = step.timers((key) => ({ key, run: () => this.checkDeadlines(key) }))
     step.waiting(() => [...this.keys.values()].reduce((sum, slots) => sum + slots.size, 0))
     step.onRestored(() => {
-      this.store.scan((stored, parkedAt) => {
-        const colon = stored.indexOf(':')
-        this.remember(stored.slice(colon + 1), Number(stored.slice(0, colon)), parkedAt)
-      })
+      scanSlots(this.store, (key, slot, parkedAt) => this.remember(key, slot, parkedAt))
       for (const key of this.keys.keys()) this.watch(key)
     })
   }
@@ -42,9 +40,17 @@ export class Parking<M extends Message> {
     return this.keysByHash[this.bucketOf(key)] === 0 ? undefined : this.keys.get(key)
   }
 
+  /** Lowest first. They go by the horizon, as a later deadline may still be waiting for its input. */
+  overdueSlots(key: string): number[] {
+    const slots = [...(this.keys.get(key) ?? [])].filter(
+      ([, parkedAt]) => parkedAt + this.deadlineMs <= this.step.horizon,
+    )
+    return slots.map(([slot]) => slot).sort((a, b) => a - b)
+  }
+
   park(key: string, slot: number, message: M): void {
     const { step } = this
-    this.store.put(`${slot}:${key}`, step.hold(message))
+    this.store.put(slotKey(slot, key), step.hold(message))
     if (!this.timers.has(key)) this.timers.set(key, step.now + this.deadlineMs)
     this.remember(key, slot, step.now)
     step.onUndo(() => this.forget(key, slot))
@@ -52,13 +58,13 @@ export class Parking<M extends Message> {
   }
 
   peek(key: string, slot: number): Held<M> | undefined {
-    return this.keys.get(key)?.has(slot) ? this.store.get(`${slot}:${key}`) : undefined
+    return this.keys.get(key)?.has(slot) ? this.store.get(slotKey(slot, key)) : undefined
   }
 
   take(key: string, slot: number): Held<M> | undefined {
     const parkedAt = this.keys.get(key)?.get(slot)
     if (parkedAt === undefined) return undefined
-    const stored = `${slot}:${key}`
+    const stored = slotKey(slot, key)
     const held = this.store.get(stored)
     this.store.delete(stored)
     this.forget(key, slot)
@@ -91,17 +97,10 @@ export class Parking<M extends Message> {
   }
 
   private checkDeadlines(key: string): void {
-    // Not the time now: a later deadline may still be waiting for its input.
-    const until = this.step.horizon
-    const slots = [...(this.keys.get(key) ?? [])].filter(
-      ([, parkedAt]) => parkedAt + this.deadlineMs <= until,
-    )
-    this.watch(key, until)
-    if (slots.length > 0)
-      this.overdue(
-        key,
-        slots.map(([slot]) => slot).sort((a, b) => a - b),
-      )
+    const slots = this.overdueSlots(key)
+    this.watch(key, this.step.horizon)
+    this.step.setAside()
+    if (slots.length > 0) this.overdue(key, slots)
   }
 
   private remember(key: string, slot: number, parkedAt: number): void {

@@ -1,7 +1,7 @@
-import type { Observable, OperatorFunction } from 'rxjs'
-import { Fatal } from '../base/errors.js'
+import type { Observable } from 'rxjs'
 import type { Message } from '../declarations/message.js'
-import type { Table } from '../declarations/topic.js'
+import type { Schema } from '../declarations/schema.js'
+import type { Table, Topic } from '../declarations/topic.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 
@@ -9,28 +9,35 @@ import type { ByteWriter } from '../records/byte-writer.js'
 export const ORIGIN = Symbol.for('weir.origin')
 
 /** What the runtime gives an operator, in one task. All that it does through this commits together. */
-export interface Step<Out> {
+export interface Step<Out> extends StepState, StepMessages, StepScheduling, StepReports {
   readonly name: string
-  /** The time, in milliseconds. It stands still while a message is handled. */
-  readonly now: number
-  /** Everything that the job's inputs held at this time has been handled. */
-  readonly horizon: number
-  /** Aborts when the task stops. */
-  readonly signal: AbortSignal
-
   emit(message: Out): void
+  /** Takes the place of the operator's first store. */
+  turnstile(expireAfterMs?: number): Turnstile<Out>
+}
 
+export interface StepState {
   /** The operator's own state. Each store after the first needs a `part` to its name. */
   store<Value>(format: Format<Value>, part?: string): Store<Value>
+  /** The same for values that follow a user's schema. */
+  storeOf<Value>(schema: Schema<Value>): Store<Value>
   rows<Row>(table: Table<string, Row>): Rows<Row>
-  /** Takes the place of the operator's first store. */
-  turnstile(): Turnstile<Out>
   /** Costs nothing for the key of the message in hand. */
   hashOf(key: string): number
   /** Called once the state is restored: the time to rebuild what the operator keeps in memory. */
   onRestored(rebuild: () => void): void
   /** Called if the message in hand fails, to put back what the operator changed in memory. */
   onUndo(undo: () => void): void
+  /** One value for this operator in all the tasks of a thread. `share` is their part of the job's tasks. */
+  shared<T>(create: (share: number) => T): T
+}
+
+export interface StepMessages {
+  /** A second input. Its messages are brought to the task that owns their key. */
+  listen<M extends Message>(source: Observable<M>, options: InputOptions, handle: (message: M) => void): void
+  /** A way to send values to this operator in other tasks. */
+  mailbox<T>(part: string, format: Format<T>, receive: (value: T, key: string) => void): Mailbox<T>
+  owns(key: string): boolean
 
   /** A message in a form that can be stored, with `heldFormat`. */
   hold<M extends Message>(message: M): Held<M>
@@ -38,8 +45,31 @@ export interface Step<Out> {
   heldFormat<M extends Message>(): Format<Held<M>>
   /** A message that is like `sibling` in kind, from a value that did not come through Kafka. */
   fabricate<M extends Message>(sibling: M, topic: string, value: unknown): M
-  /** A redrive brings the message back to this operator. */
-  deadLetter(held: Held<Message>, key: string, error: unknown): void
+  /** The same, with no check of the value. */
+  imitate<M extends Message>(topic: string, key: string, value: unknown): M
+  /** A message that no record caused. `cause` must tell it from all others of this operator. */
+  invent<Value>(key: string, value: Value, cause: string): Message<Value>
+  /** A UUID for what this operator does with a message, the same whenever the input is replayed. */
+  idOf(message: Message, ordinal?: number): string
+
+  /** Names a topic ahead of `publish`, so that it is checked at the start. */
+  publishes(topic: Topic): void
+  /** Writes an event. A missing key is that of `cause`, and a missing id is `idOf(cause, ordinal)`. */
+  publish(topic: Topic, value: unknown, cause: Message, ordinal?: number): void
+  /** A redrive brings the message back to this operator, or to the `part` of it that `onRedrive` names. */
+  deadLetter(held: Held<Message>, key: string, error: unknown, part?: string): void
+  onRedrive<M extends Message>(part: string, handle: (message: M) => void): void
+}
+
+export interface StepScheduling {
+  /** The time, in milliseconds. It stands still while a message is handled. */
+  readonly now: number
+  /** The time, for use outside a unit. */
+  clock(): number
+  /** Everything that the job's inputs held at this time has been handled. */
+  readonly horizon: number
+  /** Aborts when the task stops. */
+  readonly signal: AbortSignal
 
   /** Runs a unit before the next input. It may run twice or needlessly, so it must check the state. */
   schedule(unit: Unit): void
@@ -47,13 +77,28 @@ export interface Step<Out> {
   timers(unitFor: (id: string) => Unit): Timers
   /** Timers that go by the clock alone, for backing off. One keeps the job from being idle if it is `busy`. */
   delays(unitFor: (id: string) => Unit, busy: (id: string) => boolean): Timers
-  /** Keeps the job from being idle until the work ends. `done` must leave changes of state to a unit. */
-  background<T>(work: Promise<T>, done: (outcome: PromiseSettledResult<T>) => void): void
 
+  // These three call back between units. The callback may schedule a unit, but not change the state itself.
+  later(callback: () => void): void
+  /** Keeps the job from being idle until the work ends. */
+  background<T>(work: Promise<T>, done: (outcome: PromiseSettledResult<T>) => void): void
+  /** Calls back once all that has been done so far is committed. */
+  afterCommit(callback: () => void): void
+  /** Whether a recent commit has shown that the task is still this runner's. */
+  readonly confirmed: boolean
+  /** The task is about to stop, and only finishes what it has begun. */
+  readonly ending: boolean
+  /** Declares messages that the operator has taken and will go on with by itself. */
+  queues(backlog: Backlog): void
+}
+
+export interface StepReports {
   /** Adds to a figure in the job's report. */
   count(figure: Figure): void
   /** Counts a message that went no further, and so says nothing of whether the rest of the job works. */
-  setAside(figure: Figure): void
+  setAside(figure?: Figure): void
+  /** Counts a failure that the operator has dealt with itself towards those that stop the job. */
+  failed(key: string, error: unknown): void
   /** Reports how many messages the operator holds. */
   waiting(count: () => number): void
 }
@@ -65,6 +110,9 @@ export const FIGURES = [
   'released',
   'dropped',
   'folded',
+  'expired',
+  'published',
+  'called',
   'deadLettered',
 ] as const
 export type Figure = (typeof FIGURES)[number]
@@ -105,6 +153,8 @@ export interface Turnstile<Out> {
   last(key: string): number | undefined
   /** Emits the message. `version` must be above the last. */
   pass(key: string, version: number, message: Out): void
+  /** A key for which this holds is not forgotten, however old. */
+  keepIf(needed: (key: string) => boolean): void
 }
 
 declare const heldType: unique symbol
@@ -114,6 +164,12 @@ export interface Held<M> {
   readonly [heldType]?: M
 }
 
+export interface Mailbox<T> {
+  /** To the task that owns the key: at once if that is this one, and otherwise in order, after the commit. */
+  send(key: string, value: T): void
+  broadcast(value: T): void
+}
+
 /** They live in memory: an operator sets them again in `onRestored`. */
 export interface Timers {
   set(id: string, due: number): void
@@ -121,54 +177,31 @@ export interface Timers {
   clear(id: string): void
 }
 
-export interface StepOptions {
+/** Messages that are numbered as they are taken. */
+export interface Backlog {
+  readonly size: number
+  /** The task takes no more input while this holds. */
+  readonly full: boolean
+  /** The lowest number that is still there, and the next one to be given. */
+  span(): [oldest: number, next: number]
+}
+
+export interface InputOptions {
+  /** Tells a second input from the first. */
+  readonly part?: string
+  /** The operator puts messages in order itself. */
+  readonly anyOrder?: boolean
+  /** It cannot work on a compacted topic. */
+  readonly needsEveryVersion?: boolean
+}
+
+export interface StepOptions extends InputOptions {
   /** The operator, as users call it. */
   readonly kind: string
   /** Names its state. Messages are brought to the task that owns their key before it sees them. */
   readonly name: string
   /** The operator takes its name from this table, so the user cannot rename it. */
   readonly writes?: Table
-  /** It puts messages in order itself. */
-  readonly anyOrder?: boolean
-  /** It cannot work on a compacted topic. */
-  readonly needsEveryVersion?: boolean
-}
-
-export type Setup<In, Out> = (step: Step<Out>) => (message: In) => void
-
-export interface Builder {
-  attach<In extends Message, Out>(
-    options: StepOptions,
-    setup: Setup<In, Out>,
-    source: Observable<In>,
-  ): Observable<Out>
-}
-
-// On the global object, as the command and a project may each have their own copy of this package.
-const BUILDER = Symbol.for('weir.builder')
-const shared = globalThis as { [BUILDER]?: Builder | undefined }
-
-/** Makes an operator. `setup` is called once for each task, and returns the handler of its messages. */
-export function operator<In extends Message, Out>(
-  options: StepOptions,
-  setup: Setup<In, Out>,
-): OperatorFunction<In, Out> {
-  return (source) => {
-    const builder = shared[BUILDER]
-    if (builder) return builder.attach(options, setup, source)
-    throw new Fatal(
-      `${options.kind}() was piped outside a job's run(), or inside a callback such as mergeMap's. ` +
-        'Pipe it directly in run(), where Weir can keep its state.',
-    )
-  }
-}
-
-/** Operators that are piped during `run` attach to `builder`. */
-export function building<T>(builder: Builder, run: () => T): T {
-  shared[BUILDER] = builder
-  try {
-    return run()
-  } finally {
-    shared[BUILDER] = undefined
-  }
+  /** It keeps nothing, so it takes messages wherever they are, and its name need not be unique. */
+  readonly stateless?: boolean
 }

@@ -2,6 +2,13 @@ import type { Message } from '../declarations/message.js'
 import { Parking } from './parking.js'
 import type { Step, Turnstile } from './step.js'
 
+export interface GateSettings {
+  readonly deadline: string
+  readonly deadlineMs: number
+  readonly firstVersion: number
+  readonly expireAfterMs: number | undefined
+}
+
 /** Lets each key's messages through one version after another, and parks those that come early. */
 export class VersionGate<M extends Message> {
   readonly parking: Parking<M>
@@ -9,12 +16,12 @@ export class VersionGate<M extends Message> {
 
   constructor(
     private readonly step: Step<M>,
-    private readonly firstVersion: number,
-    deadlineMs: number,
+    private readonly settings: GateSettings,
     overdue: (key: string, versions: number[]) => void,
   ) {
-    this.turnstile = step.turnstile()
-    this.parking = new Parking(step, deadlineMs, overdue)
+    this.turnstile = step.turnstile(settings.expireAfterMs)
+    this.parking = new Parking(step, settings.deadlineMs, overdue)
+    this.turnstile.keepIf((key) => this.parking.slotsOf(key) !== undefined)
     // A commit can fall between a message and the release of the one that waited for it.
     step.onRestored(() => {
       for (const key of this.parking.waitingKeys()) this.releaseIfParked(key, this.expected(key))
@@ -22,7 +29,7 @@ export class VersionGate<M extends Message> {
   }
 
   expected(key: string): number {
-    return (this.turnstile.last(key) ?? this.firstVersion - 1) + 1
+    return (this.turnstile.last(key) ?? this.settings.firstVersion - 1) + 1
   }
 
   admit(message: M): void {
@@ -44,6 +51,17 @@ export class VersionGate<M extends Message> {
   skipTo(key: string, last: number): void {
     const versions = [...(this.parking.slotsOf(key)?.keys() ?? [])].filter((version) => version <= last)
     for (const version of versions.sort((a, b) => a - b)) this.release(key, version, true)
+  }
+
+  /** Dead-letters parked versions, other than those before the first gap, which are about to be released. */
+  abandon(key: string, versions: readonly number[]): void {
+    const [gap = Infinity] = this.missingBefore(key, versions.at(-1)!, 1)
+    const stuck = versions.filter((version) => version > gap)
+    this.parking.abandon(
+      key,
+      stuck,
+      (version) => `version ${version} waited ${this.settings.deadline} for version ${gap}`,
+    )
   }
 
   /** The versions that keep `version` waiting, or the first `most` of them. */

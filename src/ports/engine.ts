@@ -10,6 +10,11 @@ export interface Position extends TopicPartition {
   readonly offset: number
 }
 
+export interface NotedPosition extends Position {
+  /** Short text that other members can read. */
+  readonly note?: string
+}
+
 /**
  * The log that Weir runs on. Each thread opens its own.
  *
@@ -38,6 +43,9 @@ export interface Engine {
     partitions: readonly TopicPartition[],
     options?: { readonly stable?: boolean; readonly signal?: AbortSignal },
   ): Promise<(number | undefined)[]>
+
+  /** The note that was last committed with each partition's offset, or ''. Answers at once. */
+  committedNotes(group: string, partitions: readonly TopicPartition[]): Promise<string[]>
 
   /** Delivers a partition's committed records from an offset on, through any outage, until stopped. */
   follow(from: Position, listener: FollowListener): Following
@@ -102,7 +110,7 @@ export interface Write extends TopicPartition {
 export interface Transaction {
   readonly writes: readonly Write[]
   /** The input that these writes come from. They commit only while `member` is current. */
-  readonly consumed?: { readonly member: Membership; readonly offsets: readonly Position[] }
+  readonly consumed?: { readonly member: Membership; readonly offsets: readonly NotedPosition[] }
 }
 
 /** One call at a time. After any rejection the producer is spent: close it and open another. */

@@ -28,8 +28,8 @@ export async function loadProject(): Promise<Project> {
   const jobs = await loadJobs((error) => log.warn(messageOf(error)))
   const owners = new Map<string, string>()
   for (const { job } of jobs) {
-    const { tables, topics } = outputsOf(job)
-    declared.push(...Object.values(job.from), ...tables, ...topics)
+    const { tables, topics, subjects } = outputsOf(job)
+    declared.push(...Object.values(job.from), ...tables, ...topics, ...subjects)
     for (const table of tables) owners.set(table.name, job.name)
   }
 

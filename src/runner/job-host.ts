@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { backoffMs } from '../base/calls.js'
 import { Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
+import type { Topic } from '../declarations/topic.js'
 import { Fenced, type Membership } from '../ports/engine.js'
-import type { Services } from '../project/services.js'
+import { requireTopics, type Services } from '../project/services.js'
 import { FailureLimits } from '../runtime/failure-limits.js'
 import { LocalStates } from '../runtime/local-states.js'
 import type { Plan } from '../runtime/plan.js'
@@ -23,6 +24,7 @@ export interface Assignment {
   readonly folder: string
   readonly budget: number
   readonly skipMissing: boolean
+  readonly createTopics: boolean
 }
 
 export interface HostStatus {
@@ -78,7 +80,12 @@ export class JobHost {
     const { loaded, limits, totals, working } = this
     const { engine, codecs } = this.services
     const states = (this.states ??= new LocalStates(assignment.folder))
-    const context = { ...loaded, plan: assignment.plan, codecs, limits }
+    const topics = new Map(assignment.plan.topics)
+    const addTopic = async (topic: Topic): Promise<void> => {
+      const found = await requireTopics(this.services, [topic], assignment.createTopics)
+      topics.set(topic.name, found.get(topic.name)!)
+    }
+    const context = { ...loaded, plan: { ...assignment.plan, topics }, codecs, limits, addTopic }
     for (let failures = 1; !suspended.aborted; failures++) {
       this.tenure = new Tenure({ ...assignment, engine, context, states, totals, working })
       try {

@@ -24,6 +24,7 @@ export interface JobRunnerOptions {
   readonly memoryBytes: number
   readonly sessionTimeoutMs: number
   readonly skipMissing: boolean
+  readonly createTopics: boolean
   failed(error: unknown): void
 }
 
@@ -111,7 +112,7 @@ export class JobRunner {
 
   private async serve(member: Membership, assigned: readonly TopicPartition[]): Promise<void> {
     if (this.stopped) return
-    const { threads, threadOrder, slot, memoryBytes, skipMissing } = this.options
+    const { threads, threadOrder, slot, memoryBytes, skipMissing, createTopics } = this.options
     const { plan } = this
     const tasks = assigned
       .filter(({ topic }) => topic === plan.shuffleTopic)
@@ -146,6 +147,7 @@ export class JobRunner {
           folder: slot.folder,
           budget,
           skipMissing,
+          createTopics,
         })
         .catch(unlessGone)
         .catch((error: unknown) => this.options.failed(error))

@@ -58,7 +58,9 @@ export async function planJob(
   const missing = specs.filter(({ name }) => !existing.has(name))
   const [created] = await Promise.all([
     missing.length > 0 ? engine.createTopics(missing).then(() => engine.describeTopics(ownNames)) : existing,
-    ...[...topology.tables, ...topology.topics].map((channel) => codecs.of(channel).prepareToWrite()),
+    ...[...topology.tables, ...topology.topics, ...topology.subjects].map((channel) =>
+      codecs.of(channel).prepareToWrite(),
+    ),
   ])
   for (const spec of specs) checkOwnTopic(spec, created.get(spec.name)!)
 

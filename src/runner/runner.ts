@@ -73,6 +73,7 @@ export class Runner {
         memoryBytes: settings.memoryBytes / summaries.length,
         sessionTimeoutMs: settings.sessionTimeoutMs,
         skipMissing: options.skipMissing ?? false,
+        createTopics: options.createTopics ?? false,
         failed: (error) => this.fail(job, error),
       })
       this.jobs.push(job)

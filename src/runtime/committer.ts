@@ -45,6 +45,9 @@ export class Committer {
     const offsets = await this.producer.commit({ writes, consumed })
     const ends = writes.map(({ topic, partition }, at) => ({ topic, partition, offset: offsets[at]! }))
     for (const task of tasks) task.committed(ends, sealedAt)
-    for (const { figures } of sealed) addFigures(this.totals, figures)
+    for (const { figures, committed } of sealed) {
+      addFigures(this.totals, figures)
+      committed()
+    }
   }
 }

@@ -2,12 +2,12 @@ import { BadRecord, SchemaMismatch } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
 import type { Unit } from '../operators/step.js'
 import { Envelope } from './envelope.js'
-import type { FailureLimits } from './failure-limits.js'
 import type { Input, Inputs } from './inputs.js'
 import type { MessageReader } from './messages.js'
 import { Origin } from './origin.js'
 import { readShuffled, sourceEntry, type Parcel } from './parcel.js'
-import type { Entry, Pipeline } from './pipeline.js'
+import type { Pipeline } from './pipeline.js'
+import type { Route } from './router.js'
 import type { Workspace } from './workspace.js'
 
 /** A unit whose message is not state yet: to wait, it has to be stored. */
@@ -18,7 +18,7 @@ export interface Delivery extends Unit {
 interface Source {
   readonly name: string
   readonly reader: MessageReader
-  readonly enter: Entry
+  readonly enter: Route
   readonly workspace: Workspace
 }
 
@@ -33,7 +33,7 @@ class SourceDelivery implements Delivery {
   }
 
   run(): void {
-    this.source.enter(this.message, this.key)
+    this.source.enter(this.message)
   }
 
   giveUp(error: unknown): void {
@@ -53,12 +53,11 @@ export class Deliveries {
   constructor(
     private readonly workspace: Workspace,
     private readonly pipeline: Pipeline,
-    private readonly limits: FailureLimits,
     inputs: Inputs,
   ) {
     this.sources = inputs.all.slice(0, -1).map(({ topic }) => {
       const name = sourceEntry(topic)
-      return { name, reader: workspace.readers.of(topic), enter: pipeline.entries.get(name)!, workspace }
+      return { name, reader: workspace.readers.of(topic), enter: pipeline.feeds.get(topic)!, workspace }
     })
   }
 
@@ -77,23 +76,17 @@ export class Deliveries {
   }
 
   ofParcel(parcel: Parcel): Delivery {
-    const { entry, key, envelope } = parcel
     return {
-      key,
+      key: parcel.key,
       parcel: () => parcel,
-      run: () => {
-        const enter = this.pipeline.entries.get(entry)
-        if (!enter)
-          throw new BadRecord(`the message was on its way to "${entry}", which the job no longer has`)
-        enter(envelope.open(this.workspace.readers), key)
-      },
+      run: () => this.pipeline.router.deliver(parcel),
       giveUp: (error) => this.workspace.deadLetter(parcel, error),
     }
   }
 
   private ofUnreadable({ name, workspace }: Source, origin: Origin, error: BadRecord): Unit {
     // Broken bytes say nothing about this job. Schemas that it cannot read may mean that it is the one at fault.
-    if (error instanceof SchemaMismatch) this.limits.failed(origin.id, error)
+    if (error instanceof SchemaMismatch) workspace.context.limits.failed(origin.id, error)
     const envelope = new Envelope(origin, undefined)
     return { key: '', run: () => workspace.deadLetter({ entry: name, key: '', envelope }, error) }
   }

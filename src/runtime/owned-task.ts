@@ -1,12 +1,11 @@
-import { OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
+import { OffsetOutOfRange, type Engine, type NotedPosition, type Position } from '../ports/engine.js'
 import type { State } from '../state/state.js'
 import { Ledger } from './ledger.js'
 import type { Batches } from './outbox.js'
 import { inputsOfTask } from './plan.js'
 import { restore } from './restore.js'
 import { lostInput, startPositions } from './start-positions.js'
-import type { Figures } from './tally.js'
-import { Task, type TaskContext } from './task.js'
+import { Task, type Sealed, type TaskContext } from './task.js'
 
 const SAVE_EVERY_MS = 30_000
 
@@ -67,7 +66,7 @@ export class OwnedTask {
   /** Whether it has done anything since it was last sealed. */
   get changed(): boolean {
     const { task, sealedAt } = this
-    return task.uncommittedBytes > 0 || task.inputs.all.some((input, at) => input.position !== sealedAt[at])
+    return task.needsCommit || task.inputs.all.some((input, at) => input.position !== sealedAt[at])
   }
 
   /** Whether its memory holds only what is committed. */
@@ -87,12 +86,15 @@ export class OwnedTask {
   }
 
   /** Adds its writes to the next transaction. It must be settled. */
-  seal(batches: Batches): { offsets: Position[]; figures: Figures } {
-    const offsets = this.task.inputs.positions()
+  seal(batches: Batches): Sealed & { offsets: NotedPosition[] } {
+    const { task } = this
+    const offsets: NotedPosition[] = task.inputs.positions()
     this.ledger.write(offsets)
     this.sealedAt = offsets.map(({ offset }) => offset)
     this.committing = true
-    return { offsets, figures: this.task.seal(batches) }
+    // Other tasks' deadlines read it there, beside the offset of the shuffle topic.
+    offsets.push({ ...offsets.pop()!, note: JSON.stringify(task.underWay) })
+    return { offsets, ...task.seal(batches) }
   }
 
   /** `ends` has the offset after each write of the transaction. */

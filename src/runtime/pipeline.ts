@@ -1,24 +1,31 @@
-import { isObservable, Observable, type Subscriber, type Subscription } from 'rxjs'
+import {
+  isObservable,
+  merge,
+  Observable,
+  type OperatorFunction,
+  type Subscriber,
+  type Subscription,
+} from 'rxjs'
 import { BadRecord, Fatal, WeirError } from '../base/errors.js'
 import { checkedKey } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
 import { checkName } from '../declarations/topic.js'
-import { building, type Builder, type Setup, type StepOptions } from '../operators/step.js'
-import { partitionOfHash } from '../records/partitioner.js'
-import { Envelope } from './envelope.js'
+import { building, type Builder, type Setup } from '../operators/operator.js'
+import type { InputOptions, StepOptions } from '../operators/step.js'
 import { siblingMarker, turnChecker, turnGiver } from './lineage.js'
 import { sourceEntry } from './parcel.js'
+import { Router, type Route } from './router.js'
+import type { StepInput } from './step-messages.js'
 import { TaskStep } from './task-step.js'
 import type { Workspace } from './workspace.js'
-
-/** A place where a message can enter a pipeline: a source, or an operator. */
-export type Entry = (message: Message, key: string) => void
 
 /** Sees how a pipeline is put together, when a job is loaded. */
 export interface Inspector {
   sourceSubscribed(topic: string): void
-  /** Called around an operator's subscription to what feeds it. */
-  subscribing(options: StepOptions, subscribe: () => void): void
+  /** Called around an operator's subscription to each stream that feeds it. */
+  subscribing(step: TaskStep<unknown>, input: InputOptions, subscribe: () => void): void
+  /** Called when a branch is subscribed. The result is called around the subscription to what feeds it. */
+  branchSubscribed(): (subscribe: () => void) => void
   /** Takes the messages that would have reached an operator or the pipeline's end. */
   received(): void
 }
@@ -29,7 +36,9 @@ export interface Inspector {
  */
 export class Pipeline implements Builder {
   readonly steps: TaskStep<unknown>[] = []
-  readonly entries = new Map<string, Entry>()
+  readonly router: Router
+  /** The way into each source, by topic. */
+  readonly feeds = new Map<string, Route>()
   /** Why the current subscription failed. */
   failure: { readonly error: unknown } | undefined = undefined
   private completed = false
@@ -44,7 +53,9 @@ export class Pipeline implements Builder {
     private readonly workspace: Workspace,
     readonly synchronous: boolean,
     private readonly inspector?: Inspector,
-  ) {}
+  ) {
+    this.router = new Router(workspace)
+  }
 
   build(): this {
     const { job, injected } = this.workspace.context
@@ -107,31 +118,45 @@ export class Pipeline implements Builder {
     setup: Setup<In, Out>,
     source: Observable<In>,
   ): Observable<Out> {
-    this.checkUnique(options)
-    const step = new TaskStep<Out>(this.workspace, options)
+    const step = new TaskStep<Out>(this.workspace, this.router, this.uniqueName(options), options)
     this.steps.push(step as TaskStep<unknown>)
-    if (!this.synchronous) step.leaving = turnGiver()
-    const route = this.router(options.name, setup(step) as (message: Message) => void)
+    if (!this.synchronous && !options.stateless) step.leaving = turnGiver()
+    const handle = setup(step) as Route
+    if (options.stateless) step.inputs.push({ source, options, route: handle })
+    else step.listen(source, options, handle)
 
     return new Observable<Out>((subscriber) => {
+      let open = step.inputs.length
+      const complete = (): void => void (--open === 0 && subscriber.complete())
       step.subscriber = subscriber
-      const accept = this.inspector ? () => this.inspector?.received() : this.acceptor(options, route)
-      const subscribe = (): void =>
-        subscriber.add(
-          source.subscribe({
-            next(message) {
-              try {
-                accept(message)
-              } catch (error) {
-                subscriber.error(error)
-              }
-            },
-            error: (error: unknown) => subscriber.error(error),
-            complete: () => subscriber.complete(),
-          }),
-        )
-      if (this.inspector) this.inspector.subscribing(options, subscribe)
-      else subscribe()
+      for (const input of step.inputs) {
+        const accept = this.inspector ? () => this.inspector?.received() : this.acceptor(options, input)
+        const subscribe = (): void => relay(input.source, subscriber, accept, complete)
+        if (this.inspector) this.inspector.subscribing(step as TaskStep<unknown>, input.options, subscribe)
+        else subscribe()
+      }
+    })
+  }
+
+  fork<In>(source: Observable<In>, branches: readonly OperatorFunction<In, unknown>[]): Observable<unknown> {
+    let mouths: Subscriber<In>[] = []
+    let subscribeSource: () => void
+    const mouth = new Observable<In>((subscriber) => {
+      const [around, inner] = [this.inspector?.branchSubscribed(), subscribeSource]
+      if (around) subscribeSource = () => around(inner)
+      mouths.push(subscriber)
+    })
+    const pipelines = branches.map((branch) => branch(mouth))
+    if (!pipelines.every(isObservable))
+      throw new WeirError('Each function of branch() must return its pipeline.')
+    const merged = merge(...pipelines)
+    return new Observable((subscriber) => {
+      const own: Subscriber<In>[] = (mouths = [])
+      const fanOut = (message: In): void => own.forEach((branch) => branch.next(message))
+      subscribeSource = () =>
+        relay(source, subscriber, fanOut, () => own.forEach((branch) => branch.complete()))
+      subscriber.add(merged.subscribe(subscriber))
+      subscribeSource()
     })
   }
 
@@ -139,10 +164,11 @@ export class Pipeline implements Builder {
     const subscribers: Subscriber<Message>[] = []
     const leaving = this.synchronous ? undefined : turnGiver<Message>()
     this.sources.set(topic, subscribers)
-    this.entries.set(sourceEntry(topic), (message) => {
+    const feed: Route = (message) => {
       if (leaving) message = leaving(message)
       for (let at = 0; at < subscribers.length; at++) subscribers[at]!.next(message)
-    })
+    }
+    this.feeds.set(topic, this.router.anywhere(sourceEntry(topic), feed))
     return new Observable((subscriber) => {
       if (!this.opening) return this.fail(subscribedApart(topic))
       subscribers.push(subscriber)
@@ -150,41 +176,46 @@ export class Pipeline implements Builder {
     })
   }
 
-  /** Registers an entry. The result hands it a message here, or forwards that to the task that owns the key. */
-  private router(entry: string, handle: Entry): Entry {
-    const { workspace } = this
-    const { state, partition } = workspace
-    const { partitions } = workspace.context.plan
-    const route: Entry = (message, key) => {
-      const owner = partitionOfHash(state.key.set(key).hash, partitions)
-      if (owner === partition) handle(message, key)
-      else workspace.forward(owner, { entry, key, envelope: Envelope.around(message) })
-    }
-    this.entries.set(entry, route)
-    return route
-  }
-
-  private acceptor({ kind, anyOrder }: StepOptions, route: Entry): (message: Message) => void {
-    const checkTurn = this.synchronous || anyOrder ? undefined : turnChecker(kind)
+  private acceptor({ kind, stateless }: StepOptions, { options, route }: StepInput): Route {
+    const checkTurn = this.synchronous || stateless || options.anyOrder ? undefined : turnChecker(kind)
     const markSibling = siblingMarker(this.synchronous)
     const what = `the key of a message that reaches ${kind}()`
     return (message) => {
       if (typeof message !== 'object' || message === null || !('key' in message)) throw notAMessage(kind)
       const key = checkedKey(what, message.key)
       checkTurn?.(message)
-      route(markSibling(key === message.key ? message : { ...message, key }), key)
+      route(markSibling(key === message.key ? message : { ...message, key }))
     }
   }
 
-  private checkUnique({ kind, name, writes }: StepOptions): void {
+  private uniqueName({ kind, name, writes, stateless }: StepOptions): string {
+    if (stateless) return `${name} ${this.steps.filter((step) => step.options.name === name).length}`
     checkName(`The name of ${kind}()`, name, 249)
-    if (!this.entries.has(name)) return
+    if (!this.router.has(name)) return name
     throw new WeirError(
       writes
         ? `two operators keep their state under the name "${name}". Merge the streams into one ${kind}().`
         : `two operators keep their state under the name "${name}". Give the second ${kind}() a { name } of its own.`,
     )
   }
+}
+
+/** Subscribes on behalf of `subscriber`, which hears of any error, also of one that `next` throws. */
+function relay<T>(
+  source: Observable<T>,
+  subscriber: Subscriber<never>,
+  next: (value: T) => void,
+  complete: () => void,
+): void {
+  const error = (cause: unknown): void => subscriber.error(cause)
+  const guarded = (value: T): void => {
+    try {
+      next(value)
+    } catch (cause) {
+      error(cause)
+    }
+  }
+  subscriber.add(source.subscribe({ next: guarded, error, complete }))
 }
 
 function notAMessage(kind: string): BadRecord {

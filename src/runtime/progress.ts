@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Outage } from '../base/errors.js'
 import type { Engine } from '../ports/engine.js'
 import { partitionsOf, type Plan } from './plan.js'
+import type { UnderWay } from './task.js'
 
 const FIRST_POLL_MS = 5
 const SLOWEST_POLL_MS = 100
@@ -11,11 +12,33 @@ const OUTAGE_POLL_MS = 1000
 export async function catchUp(engine: Engine, plan: Plan, signal: AbortSignal): Promise<number[]> {
   const partitions = partitionsOf(plan, [...plan.inputs, plan.shuffleTopic])
   let ends: number[] | undefined
+  await poll(signal, async () => {
+    ends ??= await engine.listOffsets(partitions, 'end')
+    const committed = await engine.committedOffsets(plan.group, partitions)
+    return ends.every((end, at) => (committed[at] ?? -1) >= end)
+  })
+  return ends!
+}
+
+/** Waits until every task has finished the messages that it has under way now. Returns whether there were any. */
+async function finishUnderWay(engine: Engine, plan: Plan, signal: AbortSignal): Promise<boolean> {
+  const partitions = partitionsOf(plan, [plan.shuffleTopic])
+  let first: UnderWay[] | undefined
+  await poll(signal, async () => {
+    const notes = await engine.committedNotes(plan.group, partitions)
+    const tasks = notes.map((note) => (note.startsWith('[') ? (JSON.parse(note) as UnderWay) : []))
+    first ??= tasks
+    return first.every((spans, task) =>
+      spans.every((span, at) => !span || (tasks[task]![at]?.[0] ?? Infinity) >= span[1]),
+    )
+  })
+  return first!.some((spans) => spans.some(Boolean))
+}
+
+async function poll(signal: AbortSignal, done: () => Promise<boolean>): Promise<void> {
   for (let wait = FIRST_POLL_MS; ; wait = Math.min(wait * 2, SLOWEST_POLL_MS)) {
     try {
-      ends ??= await engine.listOffsets(partitions, 'end')
-      const committed = await engine.committedOffsets(plan.group, partitions)
-      if (ends.every((end, at) => (committed[at] ?? -1) >= end)) return ends
+      if (await done()) return
     } catch (error) {
       if (!(error instanceof Outage)) throw error
       wait = OUTAGE_POLL_MS
@@ -48,12 +71,13 @@ export class Horizon {
   private async reach(time: number): Promise<void> {
     const { engine, plan, signal } = this
     const shuffled = (ends: number[]): string => ends.slice(-plan.partitions).join()
-    // What one task forwards, another still has to read, and may forward again.
+    // What one task forwards or queues still has to be handled, and may be forwarded or queued again.
     let ends = await catchUp(engine, plan, signal)
-    for (let hop = 0; hop < plan.hops; hop++) {
+    for (let hop = 0; hop < 2 * plan.hops; hop++) {
       const earlier = shuffled(ends)
+      const queued = await finishUnderWay(engine, plan, signal)
       ends = await catchUp(engine, { ...plan, inputs: [] }, signal)
-      if (shuffled(ends) === earlier) break
+      if (!queued && shuffled(ends) === earlier) break
     }
     this.time = time
   }

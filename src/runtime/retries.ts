@@ -2,7 +2,6 @@ import { backoffMs } from '../base/calls.js'
 import { BadRecord } from '../base/errors.js'
 import type { Store, Timers, Unit } from '../operators/step.js'
 import type { Deliveries, Delivery } from './deliveries.js'
-import type { FailureLimits } from './failure-limits.js'
 import { PARCEL, type Parcel } from './parcel.js'
 import type { Workspace } from './workspace.js'
 
@@ -39,12 +38,12 @@ export class Retries {
   private readonly blocked = new Map<string, Retry[]>()
   private readonly store: Store<Parcel>
   private readonly wakeUps: Timers
+  private readonly waiting = new Set<number>()
   private serial = 0
 
   constructor(
     private readonly workspace: Workspace,
     private readonly deliveries: Deliveries,
-    private readonly limits: FailureLimits,
   ) {
     this.store = workspace.store(RETRY_STORE, PARCEL)
     this.wakeUps = workspace.delays.group(
@@ -58,13 +57,21 @@ export class Retries {
     this.store.scan((stored) => serials.push(Number(stored)))
     for (const serial of serials.sort((a, b) => a - b)) {
       this.workspace.scheduled.push(this.stored(serial, this.store.get(String(serial))!.key))
+      this.waiting.add(serial)
       this.serial = serial + 1
     }
   }
 
+  /** The lowest serial of the messages that wait, and the next one to be given. */
+  span(): [number, number] {
+    let oldest = this.serial
+    for (const serial of this.waiting) oldest = Math.min(oldest, serial)
+    return [oldest, this.serial]
+  }
+
   /** Puts the unit in line if its key is waiting for a retry. */
   holdsBack(unit: Unit): boolean {
-    const line = this.blocked.size > 0 ? this.blocked.get(unit.key) : undefined
+    const line = this.blocked.size > 0 && unit.key !== '' ? this.blocked.get(unit.key) : undefined
     if (!line) return false
     line.push(this.asRetry(unit))
     this.workspace.onUndo(() => line.pop())
@@ -76,7 +83,7 @@ export class Retries {
   failed(unit: Unit, error: unknown): Unit | undefined {
     const { attempts, delayMs } = this.workspace.context.job.retry
     const failures = (unit instanceof Retry ? unit.failures : 0) + 1
-    if (failures === 1) this.limits.failed(unit.key, error)
+    if (failures === 1) this.workspace.context.limits.failed(unit.key, error)
     if (failures >= attempts || error instanceof BadRecord) return void giveUp(unit, error)
 
     const retry = this.asRetry(unit)
@@ -84,7 +91,7 @@ export class Retries {
     // Time spent in line counts, or a busy key that always fails would fall ever further behind.
     retry.due += backoffMs(delayMs, failures)
     if (retry.due <= this.workspace.now) return retry
-    this.blocked.set(unit.key, [retry])
+    this.blocked.set(unit.key, [...(this.blocked.get(unit.key) ?? []), retry])
     this.wakeUps.set(unit.key, Math.ceil(retry.due / TICK_MS) * TICK_MS)
     return undefined
   }
@@ -101,6 +108,8 @@ export class Retries {
     if (!('parcel' in unit)) return new Retry(unit, this.workspace.now)
     const serial = this.serial++
     this.store.put(String(serial), (unit as Delivery).parcel())
+    this.waiting.add(serial)
+    this.workspace.onUndo(() => this.waiting.delete(serial))
     return new Retry(this.stored(serial, unit.key), this.workspace.now)
   }
 
@@ -108,6 +117,7 @@ export class Retries {
     const take = (): Delivery | undefined => {
       const parcel = this.store.get(String(serial))
       this.store.delete(String(serial))
+      if (this.waiting.delete(serial)) this.workspace.onUndo(() => this.waiting.add(serial))
       return parcel && this.deliveries.ofParcel(parcel)
     }
     return { key, run: () => take()?.run(), giveUp: (error) => take()?.giveUp?.(error) }

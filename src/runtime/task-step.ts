@@ -1,30 +1,23 @@
 import type { Subscriber } from 'rxjs'
+import type { Codec } from '../avro/codec.js'
 import { Fatal } from '../base/errors.js'
-import type { Message } from '../declarations/message.js'
-import type { Table } from '../declarations/topic.js'
+import type { Schema } from '../declarations/schema.js'
+import { topic, type Table, type Topic } from '../declarations/topic.js'
+import { expiring } from '../operators/expiry.js'
 import { INTEGER } from '../operators/formats.js'
-import type {
-  Turnstile,
-  Figure,
-  Format,
-  Held,
-  Rows,
-  Step,
-  StepOptions,
-  Store,
-  Timers,
-  Unit,
-} from '../operators/step.js'
+import type * as api from '../operators/step.js'
 import { PassedVersions } from '../state/passed-versions.js'
 import { TableRows } from '../state/rows.js'
 import { LabelledValues } from '../state/store.js'
-import { ENVELOPE, Envelope } from './envelope.js'
-import { Origin } from './origin.js'
+import type { Router } from './router.js'
+import { MessageStep } from './step-messages.js'
 import type { Workspace } from './workspace.js'
 
+/** How long a commit is taken to show that the task is still this runner's. */
+const CONFIRMED_FOR_MS = 2000
+
 /** One operator's view of its task. */
-export class TaskStep<Out> implements Step<Out> {
-  readonly name: string
+export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
   /** What follows the operator, while the pipeline is subscribed. */
   subscriber: Subscriber<Out> | undefined = undefined
   /** Applied to each message that leaves. */
@@ -32,27 +25,21 @@ export class TaskStep<Out> implements Step<Out> {
   // What the operator has asked for.
   readonly stores: string[] = []
   readonly tables: Table[] = []
-  passed: PassedVersions | undefined = undefined
+  /** Stand for the schemas of private state in the registry. No such topics exist. */
+  readonly subjects: Topic[] = []
   readonly rebuilds: (() => void)[] = []
   readonly gauges: (() => number)[] = []
+  passed: PassedVersions | undefined = undefined
+  backlog: api.Backlog | undefined = undefined
+  hasTimers = false
 
   constructor(
-    private readonly workspace: Workspace,
-    readonly options: StepOptions,
+    workspace: Workspace,
+    router: Router,
+    name: string,
+    readonly options: api.StepOptions,
   ) {
-    this.name = options.name
-  }
-
-  get now(): number {
-    return this.workspace.now
-  }
-
-  get horizon(): number {
-    return this.workspace.horizon
-  }
-
-  get signal(): AbortSignal {
-    return this.workspace.stopping.signal
+    super(workspace, router, name)
   }
 
   emit(message: Out): void {
@@ -60,34 +47,43 @@ export class TaskStep<Out> implements Step<Out> {
     this.subscriber.next(this.leaving ? this.leaving(message) : message)
   }
 
-  store<Value>(format: Format<Value>, part?: string): Store<Value> {
-    const name = part === undefined ? this.name : `${this.name}/${part}`
-    this.stores.push(name)
-    return this.workspace.store(name, format)
+  // State
+
+  store<Value>(format: api.Format<Value>, part?: string): api.Store<Value> {
+    this.stores.push(this.nameOf(part))
+    return this.workspace.store(this.nameOf(part), format)
   }
 
-  rows<Row>(table: Table<string, Row>): Rows<Row> {
+  storeOf<Value>(schema: Schema<Value>): api.Store<Value> {
+    const { job, codecs } = this.workspace.context
+    const subject = topic(`weir.${job.name}.state.${this.name}`, schema)
+    this.subjects.push(subject)
+    return this.store(avroFormat(codecs.of(subject)))
+  }
+
+  rows<Row>(table: Table<string, Row>): api.Rows<Row> {
     const { workspace } = this
-    const { state } = workspace
-    this.tables.push(table)
-    const codec = workspace.context.codecs.of(table)
-    const format: Omit<Format<Row>, 'version'> = {
-      write: (out, row) => codec.encode(row, out),
-      read: (reader) => codec.decode(reader.bytes, reader.position, reader.end),
-    }
+    const { state, context } = workspace
     const { maxBatchBytes } = workspace.topic(table.name)
+    const format = avroFormat(context.codecs.of(table))
     const rows = new TableRows(
       new LabelledValues(state, state.tableSpace(table.name), format, maxBatchBytes, workspace),
     )
+    this.tables.push(table)
     workspace.rows.set(table.name, rows)
     return rows
   }
 
-  turnstile(): Turnstile<Out> {
-    const passed = (this.passed = new PassedVersions(this.store(INTEGER)))
+  turnstile(expireAfterMs?: number): api.Turnstile<Out> {
+    const store = this.store(INTEGER)
+    let needed: ((key: string) => boolean) | undefined
+    const own = expiring(this, store, expireAfterMs, (key) => needed?.(key) || store.delete(key))
+    // A version that a row vouched for could not be forgotten without the row.
+    const passed = (this.passed = new PassedVersions(own, expireAfterMs === undefined))
     this.workspace.passed.set(this.name, passed)
     return {
       last: (key) => passed.get(key),
+      keepIf: (test) => (needed = test),
       pass: (key, version, message) => {
         passed.begin(key, version)
         try {
@@ -111,47 +107,60 @@ export class TaskStep<Out> implements Step<Out> {
     this.workspace.onUndo(undo)
   }
 
-  hold<M extends Message>(message: M): Held<M> {
-    return Envelope.around(message) as Held<M>
+  shared<T>(create: (share: number) => T): T {
+    const { shared, share } = this.workspace.context
+    if (!shared.has(this.name)) shared.set(this.name, create(share))
+    return shared.get(this.name) as T
   }
 
-  open<M extends Message>(held: Held<M>): M {
-    return (held as Envelope).open(this.workspace.readers) as M
+  // Scheduling
+
+  get now(): number {
+    return this.workspace.now
   }
 
-  heldFormat<M extends Message>(): Format<Held<M>> {
-    return ENVELOPE as Format<Held<M>>
+  clock(): number {
+    return this.workspace.context.clock()
   }
 
-  fabricate<M extends Message>(sibling: M, topic: string, value: unknown): M {
-    const reader = this.workspace.readers.of(topic)
-    // Once a map() has reshaped the values, the topic's schema no longer says what is valid.
-    const untouched = Origin.of(sibling)?.message?.value === sibling.value
-    return reader[untouched ? 'fabricate' : 'imitate'](sibling.key, value, this.now) as M
+  get horizon(): number {
+    return this.workspace.horizon
   }
 
-  deadLetter(held: Held<Message>, key: string, error: unknown): void {
-    this.workspace.deadLetter({ entry: this.name, key, envelope: held as Envelope }, error)
+  get signal(): AbortSignal {
+    return this.workspace.stopping.signal
   }
 
-  schedule(unit: Unit): void {
+  get confirmed(): boolean {
+    return this.clock() - this.workspace.confirmedAt < CONFIRMED_FOR_MS
+  }
+
+  get ending(): boolean {
+    return this.workspace.ending
+  }
+
+  schedule(unit: api.Unit): void {
     this.workspace.scheduled.push(unit)
   }
 
-  timers(unitFor: (id: string) => Unit): Timers {
+  timers(unitFor: (id: string) => api.Unit): api.Timers {
+    this.hasTimers = true
     return this.workspace.timers.group(unitFor)
   }
 
-  delays(unitFor: (id: string) => Unit, busy: (id: string) => boolean): Timers {
+  delays(unitFor: (id: string) => api.Unit, busy: (id: string) => boolean): api.Timers {
     return this.workspace.delays.group(unitFor, busy)
+  }
+
+  later(callback: () => void): void {
+    this.workspace.later(callback)
   }
 
   background<T>(work: Promise<T>, done: (outcome: PromiseSettledResult<T>) => void): void {
     const { workspace } = this
     const ended = (outcome: PromiseSettledResult<T>): void => {
       workspace.background--
-      workspace.outcomes.push(() => done(outcome))
-      workspace.context.wake()
+      workspace.later(() => done(outcome))
     }
     workspace.background++
     work.then(
@@ -160,16 +169,40 @@ export class TaskStep<Out> implements Step<Out> {
     )
   }
 
-  count(figure: Figure): void {
+  afterCommit(callback: () => void): void {
+    const { afterCommit } = this.workspace
+    afterCommit.push(callback)
+    this.onUndo(() => afterCommit.pop())
+  }
+
+  queues(backlog: api.Backlog): void {
+    this.backlog = backlog
+  }
+
+  // Reports
+
+  count(figure: api.Figure): void {
     this.workspace.tally.add(figure)
   }
 
-  setAside(figure: Figure): void {
-    this.workspace.tally.add(figure)
+  setAside(figure?: api.Figure): void {
+    if (figure) this.count(figure)
     this.workspace.setAside++
+  }
+
+  failed(key: string, error: unknown): void {
+    this.workspace.context.limits.failed(key, error)
   }
 
   waiting(count: () => number): void {
     this.gauges.push(count)
+  }
+}
+
+function avroFormat<Value>(codec: Codec<Value>): api.Format<Value> {
+  return {
+    version: 1,
+    write: (out, value) => codec.encode(value, out),
+    read: (reader) => codec.decode(reader.bytes, reader.position, reader.end),
   }
 }

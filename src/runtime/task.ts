@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Fatal, messageOf, Outage, Pending } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
-import type { Unit } from '../operators/step.js'
+import type { Backlog, Unit } from '../operators/step.js'
 import type { Position } from '../ports/engine.js'
 import { writeChanges } from '../state/changelog.js'
 import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
 import { Deliveries } from './deliveries.js'
-import type { FailureLimits } from './failure-limits.js'
 import { Inputs } from './inputs.js'
 import type { Batches } from './outbox.js'
 import { Pace } from './pace.js'
@@ -21,7 +20,15 @@ const OUTAGE_PAUSE_MS = 1000
 
 export interface TaskContext extends JobContext {
   readonly topology: Topology
-  readonly limits: FailureLimits
+}
+
+/** For each of a task's queues: null if it is empty, or else its oldest number and the next one to be given. */
+export type UnderWay = readonly (readonly [oldest: number, next: number] | null)[]
+
+export interface Sealed {
+  readonly figures: Figures
+  /** Call it once the writes have committed. */
+  readonly committed: () => void
 }
 
 /** Partition p of every input, with its state. It does no I/O: it is fed slices, and gives up writes. */
@@ -32,6 +39,7 @@ export class Task {
   private readonly deliveries: Deliveries
   private readonly retries: Retries
   private readonly pace: Pace
+  private readonly backlogs: readonly Backlog[]
   /** Units that were undone through no proven fault of their own, the first one last. */
   private readonly redo: Unit[] = []
   /** Units that an asynchronous pipeline has yet to finish. */
@@ -48,14 +56,15 @@ export class Task {
     positions: readonly Position[],
     voucher: Voucher | undefined,
   ) {
-    const { topology, limits, job } = context
+    const { topology, job } = context
     this.workspace = new Workspace(context, partition, state)
     this.inputs = new Inputs(positions, topology.stateful ? state.cells : undefined)
     this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
     if (voucher) this.workspace.connect(voucher)
-    this.deliveries = new Deliveries(this.workspace, this.pipeline, limits, this.inputs)
-    this.retries = new Retries(this.workspace, this.deliveries, limits)
+    this.deliveries = new Deliveries(this.workspace, this.pipeline, this.inputs)
+    this.retries = new Retries(this.workspace, this.deliveries)
     this.pace = new Pace(topology.synchronous, job.timeoutMs)
+    this.backlogs = this.pipeline.steps.flatMap((step) => step.backlog ?? [])
     this.retries.restored()
     for (const step of this.pipeline.steps) for (const rebuild of step.rebuilds) rebuild()
   }
@@ -67,9 +76,33 @@ export class Task {
 
   /** Whether anything is under way or due, other than input that has not been fetched. */
   get busy(): boolean {
-    const { scheduled, outcomes, delays, timers } = this.workspace
-    const queued = scheduled.size + outcomes.size + this.redo.length > 0
-    return this.waitingForCalls || queued || delays.busy || timers.nextDue <= this.context.clock()
+    const { delays, timers } = this.workspace
+    const queued = this.backlogs.some((backlog) => backlog.size > 0)
+    return this.unfinished || queued || delays.busy || timers.nextDue <= this.context.clock()
+  }
+
+  /** Whether there is work that it has begun and will soon end. */
+  get unfinished(): boolean {
+    const { scheduled, outcomes } = this.workspace
+    return this.waitingForCalls || scheduled.size + outcomes.size + this.redo.length > 0
+  }
+
+  /** Whether it takes no input until an operator's backlog has shrunk. */
+  get full(): boolean {
+    return this.backlogs.length > 0 && this.backlogs.some((backlog) => backlog.full)
+  }
+
+  /** Whether it has something to commit, other than its positions. */
+  get needsCommit(): boolean {
+    return this.uncommittedBytes > 0 || this.workspace.afterCommit.length > 0
+  }
+
+  /** The messages that it has taken and not finished, where a deadline in any task may be waiting for them. */
+  get underWay(): UnderWay {
+    const { feedDeadlines } = this.context.topology
+    const queues = this.pipeline.steps.filter((step) => feedDeadlines.has(step.name))
+    const spans = [this.retries.span(), ...queues.map((step) => step.backlog!.span())]
+    return spans.map(([oldest, next]) => (oldest < next ? [oldest, next] : null))
   }
 
   /** Whether it waits for a promise, whose end will wake it. */
@@ -94,10 +127,11 @@ export class Task {
     workspace.horizon = this.context.horizon()
     this.inputs.retryAt = Infinity
     if (this.draining) return this.draining.ended && this.drained()
+    const calledBack = workspace.outcomes.size > 0
     while (workspace.outcomes.size > 0) workspace.outcomes.shift()!()
 
     let unit = this.next()
-    if (!unit) return false
+    if (!unit) return calledBack
     pipeline.open()
     workspace.begin()
     for (let count = 1; unit; unit = count++ < limit && !pipeline.failure ? this.next() : undefined) {
@@ -110,7 +144,7 @@ export class Task {
   }
 
   /** Moves everything written since the last call into `batches`. The task must be settled. */
-  seal(batches: Batches): Figures {
+  seal(batches: Batches): Sealed {
     const { workspace, state, partition } = this
     const { stateTopic } = this.context.plan
     const writers = state.spaces.map(({ table }) =>
@@ -119,7 +153,13 @@ export class Task {
     writeChanges(state, writers)
     workspace.outbox.moveTo(batches)
     workspace.begin()
-    return workspace.tally.take()
+    const sealedAt = this.context.clock()
+    const callbacks = workspace.afterCommit.splice(0)
+    const committed = (): void => {
+      workspace.confirmedAt = sealedAt
+      if (callbacks.length > 0) workspace.later(() => callbacks.forEach((callback) => callback()))
+    }
+    return { figures: workspace.tally.take(), committed }
   }
 
   /** Ends the first wait before a retry at once, if any keeps the task busy. For tests. */
@@ -145,9 +185,11 @@ export class Task {
 
   private next(): Unit | undefined {
     if (this.paused) return undefined
-    const { scheduled, delays, timers, now, horizon, tally } = this.workspace
-    const unit = this.redo.pop() ?? scheduled.shift() ?? delays.take(now) ?? timers.take(horizon)
-    if (unit) return unit
+    const { scheduled, delays, timers, now, horizon, tally, ending } = this.workspace
+    const begun = this.redo.pop() ?? scheduled.shift()
+    if (begun || ending) return begun
+    const due = delays.take(now) ?? timers.take(horizon)
+    if (due || this.full) return due
     const input = this.inputs.next(now)
     if (!input) return undefined
     try {

@@ -16,7 +16,7 @@ const GRACE_MS = 5000
 
 export interface TenureOptions {
   readonly engine: Engine
-  readonly context: Omit<TaskContext, 'clock' | 'horizon' | 'wake'>
+  readonly context: Omit<TaskContext, 'clock' | 'horizon' | 'wake' | 'shared' | 'share'>
   readonly member: Membership
   readonly partitions: readonly number[]
   readonly transactionalId: string
@@ -33,6 +33,7 @@ export class Tenure {
   readonly tasks: OwnedTask[] = []
   private readonly stopping = new AbortController()
   private readonly horizon: Horizon
+  private readonly shared = new Map<string, unknown>()
   private failure: { readonly error: unknown } | undefined
   private endBy: number | undefined
   private wakeUp: (() => void) | undefined
@@ -82,7 +83,8 @@ export class Tenure {
     if (this.endBy === undefined) return false
     if (this.endBy === -Infinity) return true
     const late = Date.now() > this.endBy
-    const unfinished = ({ task, changed }: OwnedTask): boolean => (task.settled ? changed : !late)
+    const unfinished = ({ task, changed }: OwnedTask): boolean =>
+      (task.settled && changed) || (task.unfinished && !late)
     return !committer.inFlight && !this.tasks.some(unfinished)
   }
 
@@ -90,6 +92,8 @@ export class Tenure {
     const { options, horizon } = this
     const context = {
       ...options.context,
+      shared: this.shared,
+      share: options.partitions.length / options.context.plan.partitions,
       clock: Date.now,
       horizon: () => horizon.time,
       wake: () => this.wake(),
@@ -106,12 +110,13 @@ export class Tenure {
     // An asynchronous pipeline is rarely settled by chance, so it stands still for the commit that is due.
     const awaitsCommit = !this.options.context.topology.synchronous && now >= committer.dueAt(false)
     const held = (owned: OwnedTask): boolean =>
-      full || this.endBy !== undefined || owned.saveIsDue(now) || (awaitsCommit && owned.changed)
+      full || now > (this.endBy ?? Infinity) || owned.saveIsDue(now) || (awaitsCommit && owned.changed)
     let active = this.tasks.filter((owned) => !owned.task.settled || !held(owned))
     let worked = false
     while (active.length > 0 && Date.now() - now < TURN_MS) {
       active = active.filter(({ task }) => {
         this.options.working(task.partition)
+        task.workspace.ending = this.endBy !== undefined
         const wasSettled = task.settled
         const didWork = task.work()
         worked ||= didWork
@@ -135,7 +140,10 @@ export class Tenure {
       this.endBy !== undefined ||
       this.uncommittedBytes() > MAX_UNCOMMITTED_BYTES ||
       ready.some((owned) => owned.saveIsDue(now))
-    const dueAt = committer.dueAt(ready.every(({ task }) => task.inputs.drained))
+    const dueAt = committer.dueAt(
+      ready.every(({ task }) => task.inputs.drained) ||
+        ready.some(({ task }) => task.workspace.afterCommit.length > 0),
+    )
     if (!urgent && now < dueAt) return saving ? now : dueAt
     void this.watch(committer.commit(ready))
     return now

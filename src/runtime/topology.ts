@@ -2,21 +2,25 @@ import { Codecs } from '../avro/codec.js'
 import { WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
 import type { Table, Topic } from '../declarations/topic.js'
-import type { StepOptions } from '../operators/step.js'
+import type { InputOptions } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Registry } from '../ports/registry.js'
 import type { Voucher } from '../state/passed-versions.js'
 import { State } from '../state/state.js'
+import { FailureLimits } from './failure-limits.js'
 import { Pipeline, type Inspector } from './pipeline.js'
 import { jobTopics, type Plan } from './plan.js'
 import { framesAbove, type Frame } from './stock-frames.js'
 import { judgeOperators, judgeWritten, type StockUse } from './stock-operators.js'
 import { watchOperators } from './stock-watch.js'
+import type { TaskStep } from './task-step.js'
 import { Workspace, type JobContext } from './workspace.js'
 
 export interface Outputs {
   readonly tables: readonly Table[]
   readonly topics: readonly Topic[]
+  /** They stand for the schemas of private state, in the registry alone. */
+  readonly subjects: readonly Topic[]
 }
 
 /** What a job's `run` builds, learnt by building it once and running it on no input. */
@@ -29,6 +33,8 @@ export interface Topology extends Outputs {
   /** The pairing that would save most, for a task that has none yet. */
   readonly voucher: Voucher | undefined
   readonly hops: number
+  /** Operators whose unfinished messages may be what a later operator's deadline waits for. */
+  readonly feedDeadlines: ReadonlySet<string>
   /** Inputs that must not be compacted, with the operator that says so. */
   readonly needsEveryVersion: ReadonlyMap<string, string>
 }
@@ -46,7 +52,8 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     stores: pipeline.steps.flatMap((step) => step.stores),
     stateful: pipeline.steps.some((step) => step.stores.length + step.tables.length > 0),
     voucher: voucherIn(pipeline),
-    hops: pipeline.entries.size - Object.keys(job.from).length,
+    hops: pipeline.router.size - pipeline.feeds.size,
+    feedDeadlines: findings.feedDeadlines,
     needsEveryVersion: findings.needsEveryVersion,
   }
 }
@@ -94,11 +101,15 @@ export function outputsOf(job: Job): Outputs {
 }
 
 function declaredOutputs({ steps }: Pipeline): Outputs {
-  return { tables: steps.flatMap((step) => step.tables), topics: [] }
+  return {
+    tables: steps.flatMap((step) => step.tables),
+    topics: [...new Set(steps.flatMap((step) => step.topics))],
+    subjects: steps.flatMap((step) => step.subjects),
+  }
 }
 
 function voucherIn({ steps }: Pipeline): Voucher | undefined {
-  const at = steps.findIndex((step) => step.passed)
+  const at = steps.findIndex((step) => step.passed?.vouchable)
   const [table] = steps.slice(at + 1).flatMap((step) => step.tables)
   return at >= 0 && table ? { store: steps[at]!.name, table: table.name } : undefined
 }
@@ -106,24 +117,45 @@ function voucherIn({ steps }: Pipeline): Voucher | undefined {
 class Findings implements Inspector {
   readonly uses: StockUse[] = []
   readonly needsEveryVersion = new Map<string, string>()
+  readonly feedDeadlines = new Set<string>()
   private readonly stacks: Frame[][] = []
   private readonly sources = new Set<string>()
-  private readonly subscriptions = new Map<StepOptions, number>()
-  private readonly path: StepOptions[] = []
+  private readonly subscriptions = new Map<InputOptions, number>()
+  /** The operators that whatever is being subscribed to feeds. */
+  private path: { step: TaskStep<unknown>; input: InputOptions }[] = []
   private emitted = false
 
   sourceSubscribed(topic: string): void {
     this.sources.add(topic)
-    const demanding = this.path.find((step) => step.needsEveryVersion)
-    if (demanding) this.needsEveryVersion.set(topic, demanding.kind)
+    // What feeds a second input does not pass through the operator, so later operators have no say in it.
+    const passed = this.path.slice(
+      Math.max(
+        0,
+        this.path.findLastIndex(({ input }) => input.part !== undefined),
+      ),
+    )
+    const demanding = passed.find(({ input }) => input.needsEveryVersion)
+    if (demanding) this.needsEveryVersion.set(topic, demanding.step.options.kind)
     this.stacks.push(framesAbove(framesAbove))
   }
 
-  subscribing(options: StepOptions, subscribe: () => void): void {
-    this.subscriptions.set(options, (this.subscriptions.get(options) ?? 0) + 1)
-    this.path.push(options)
+  subscribing(step: TaskStep<unknown>, input: InputOptions, subscribe: () => void): void {
+    this.subscriptions.set(input, (this.subscriptions.get(input) ?? 0) + 1)
+    if (step.backlog && this.path.some((later) => later.step.hasTimers)) this.feedDeadlines.add(step.name)
+    this.along([{ step, input }], subscribe)
+  }
+
+  branchSubscribed(): (subscribe: () => void) => void {
+    const { path } = this
+    this.stacks.push(framesAbove(framesAbove))
+    return (subscribe) => this.along(path, subscribe)
+  }
+
+  private along(more: Findings['path'], subscribe: () => void): void {
+    const { path } = this
+    this.path = [...path, ...more]
     subscribe()
-    this.path.pop()
+    this.path = path
   }
 
   received(): void {
@@ -136,7 +168,8 @@ class Findings implements Inspector {
       if (this.sources.has(input.name)) continue
       throw new WeirError(
         `the pipeline does not subscribe to ${alias} at once, so its records would be lost. ` +
-          'Combine sources with merge(), build the pipeline anew in each call of run(), or take it out of from.',
+          'Combine sources with merge(), split one with branch(), and build the pipeline anew in each call of ' +
+          'run(). If it is not needed, take it out of from.',
       )
     }
     for (const { options } of steps) {
@@ -181,6 +214,8 @@ function dryPipeline(job: Job, injected: JobContext['injected'], inspector?: Ins
   const anyTopic = { get: (name: string) => ({ name, partitions: 1, maxBatchBytes: Infinity }) as TopicInfo }
   const plan = { ...jobTopics(job.name), partitions: 1, topics: anyTopic } as Plan
   const codecs = new Codecs({} as Registry)
-  const context = { job, injected, plan, codecs, clock: Date.now, horizon: () => -Infinity, wake() {} }
+  const limits = new FailureLimits(job.stopAfter)
+  const idle = { clock: Date.now, horizon: () => -Infinity, wake() {}, addTopic: () => Promise.resolve() }
+  const context = { job, injected, plan, codecs, limits, shared: new Map(), share: 1, ...idle }
   return new Pipeline(new Workspace(context, 0, new State()), true, inspector)
 }

@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events'
 import type { Codecs } from '../avro/codec.js'
 import { Fifo } from '../base/fifo.js'
 import type { Job } from '../declarations/job.js'
+import type { Topic } from '../declarations/topic.js'
 import type { Format, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { PassedVersions, Voucher } from '../state/passed-versions.js'
@@ -9,6 +10,7 @@ import type { TableRows } from '../state/rows.js'
 import type { State } from '../state/state.js'
 import { OwnStore } from '../state/store.js'
 import { deadLetterOf } from './dead-letter.js'
+import type { FailureLimits } from './failure-limits.js'
 import { MessageReaders } from './messages.js'
 import { Outbox } from './outbox.js'
 import { shuffleRecord, type Parcel } from './parcel.js'
@@ -22,6 +24,12 @@ export interface JobContext {
   readonly injected: Readonly<Record<string, unknown>>
   readonly plan: Plan
   readonly codecs: Codecs
+  readonly limits: FailureLimits
+  /** What operators share between these tasks, by name, and the tasks' part of all that the job has. */
+  readonly shared: Map<string, unknown>
+  readonly share: number
+  /** Adds a topic that an operator is first seen to publish to now to the plan. */
+  addTopic(topic: Topic): Promise<void>
   clock(): number
   /** Everything that the job's inputs held at this time has been handled. */
   horizon(): number
@@ -39,8 +47,13 @@ export class Workspace {
   readonly scheduled = new Fifo<Unit>()
   readonly timers = new TimerQueue((undo) => this.onUndo(undo))
   readonly delays = new TimerQueue((undo) => this.onUndo(undo))
-  /** Work that has ended in the background, to be taken up between units. */
+  /** Callbacks that are due between units. */
   readonly outcomes = new Fifo<() => void>()
+  /** Callbacks that are due after the next commit. */
+  readonly afterCommit: (() => void)[] = []
+  /** When the last commit began. */
+  confirmedAt = -Infinity
+  ending = false
   readonly passed = new Map<string, PassedVersions>()
   readonly rows = new Map<string, TableRows<unknown>>()
   readonly stopping = new AbortController()
@@ -85,6 +98,11 @@ export class Workspace {
     this.begin()
   }
 
+  later(callback: () => void): void {
+    this.outcomes.push(callback)
+    this.context.wake()
+  }
+
   output(value: unknown): void {
     const { outputs } = this
     if (!outputs) return
@@ -110,8 +128,12 @@ export class Workspace {
     rows.vouchesFor = passed
   }
 
-  forward(task: number, parcel: Parcel): void {
+  post(task: number, parcel: Parcel): void {
     this.outbox.add(this.topic(this.context.plan.shuffleTopic), task, shuffleRecord(parcel, this.now))
+  }
+
+  forward(task: number, parcel: Parcel): void {
+    this.post(task, parcel)
     this.tally.add('forwarded')
     this.setAside++
   }

@@ -18,7 +18,11 @@ export class PassedVersions {
   private passingKey: string | undefined = undefined
   private passingVersion = 0
 
-  constructor(readonly own: Store<number>) {}
+  /** Unless it is `vouchable`, only rows that vouch already are heeded. */
+  constructor(
+    private readonly own: Store<number>,
+    readonly vouchable: boolean,
+  ) {}
 
   get(key: string): number | undefined {
     const own = this.own.get(key)
@@ -39,7 +43,8 @@ export class PassedVersions {
 
   /** Whether a row of this key and version is that of the passing message. If so, it must now vouch for it. */
   claim(key: string, version: number | undefined): boolean {
-    if (key !== this.passingKey || version !== this.passingVersion || version < 0) return false
+    if (key !== this.passingKey || version !== this.passingVersion || version < 0 || !this.vouchable)
+      return false
     this.passingKey = undefined
     return true
   }

@@ -1,5 +1,6 @@
 import { Codecs } from '../avro/codec.js'
 import type { Job } from '../declarations/job.js'
+import type { Topic } from '../declarations/topic.js'
 import { BatchWriter } from '../records/batch-writer.js'
 import type { RawRecord } from '../records/record.js'
 import { FailureLimits } from '../runtime/failure-limits.js'
@@ -41,6 +42,8 @@ export class Simulation {
   readonly figures = noFigures()
   /** What the pipeline's end has emitted, for work that was committed. */
   readonly outputs: unknown[] = []
+  /** Topics that the job turned out to publish to as it ran. */
+  readonly addedTopics: Topic[] = []
   now: number
   context!: TaskContext
   /** How many units go between two barriers. */
@@ -49,6 +52,8 @@ export class Simulation {
   private running: Running[] = []
   private horizon = -Infinity
   private readonly batches = new Batches()
+  /** The calls under way have outlasted its patience, and no task has worked since. */
+  private hung = false
   private wakeUp: (() => void) | undefined
   private readonly topologies: Map<Job, TaskContext['topology']>
 
@@ -74,8 +79,13 @@ export class Simulation {
     this.topologies.set(job, topology)
     checkEveryVersion(job, topology, log.topics)
     const own = jobTopics(job.name)
-    for (const name of Object.values({ ...own })) log.create(name, partitions, OWN_BATCH_BYTES)
-    for (const channel of [...topology.tables, ...Object.values(job.from), ...topology.topics]) {
+    for (const name of Object.values<string>({ ...own })) log.create(name, partitions, OWN_BATCH_BYTES)
+    for (const channel of [
+      ...topology.tables,
+      ...Object.values(job.from),
+      ...topology.topics,
+      ...topology.subjects,
+    ]) {
       log.create(channel.name, inputPartitions[channel.name] ?? partitions, TOPIC_BATCH_BYTES)
       await codecs.of(channel).prepareToWrite()
     }
@@ -93,7 +103,22 @@ export class Simulation {
     }
     const limits = new FailureLimits(job.stopAfter)
     const time = { clock: () => this.now, horizon: () => this.horizon, wake: () => this.wakeUp?.() }
-    this.context = { job, injected, topology, plan, codecs, limits, ...time }
+    const addTopic = (topic: Topic) => {
+      this.addedTopics.push(topic)
+      return Promise.resolve(log.create(topic.name, partitions, TOPIC_BATCH_BYTES))
+    }
+    this.context = {
+      job,
+      injected,
+      topology,
+      plan,
+      codecs,
+      limits,
+      shared: new Map(),
+      share: 1,
+      addTopic,
+      ...time,
+    }
     this.restart()
   }
 
@@ -101,6 +126,7 @@ export class Simulation {
   restart(): void {
     this.stop()
     this.horizon = -Infinity
+    this.context.shared.clear()
     this.running = Array.from({ length: this.options.partitions }, (_, partition) => this.open(partition))
   }
 
@@ -111,6 +137,8 @@ export class Simulation {
   append(topic: string, partition: number, record: RawRecord): void {
     const writer = new BatchWriter()
     writer.append(record)
+    // The job has yet to handle all that its inputs hold at this instant.
+    this.horizon = Math.min(this.horizon, this.now - 1)
     this.log.append({ topic, partition, batches: writer.finish() })
   }
 
@@ -128,9 +156,13 @@ export class Simulation {
   /** Runs until nothing is left to do at the present time. Waits between retries take no time. */
   async settle(): Promise<void> {
     for (;;) {
-      if (this.step()) continue
+      if (this.step()) {
+        this.hung = false
+        continue
+      }
       if (this.running.some(({ task }) => task.waitingForCalls) && (await this.woken())) continue
-      if (this.horizon < this.now) this.horizon = this.now
+      if (this.horizon < this.now && !this.running.some(({ task }) => task.underWay.some(Boolean)))
+        this.horizon = this.now
       else if (!this.running.some(({ task }) => task.skipDelay())) return
     }
   }
@@ -180,17 +212,23 @@ export class Simulation {
     const positions = task.inputs.positions()
     const at = String(positions.map(({ offset }) => offset))
     this.outputs.push(...task.workspace.outputs!.splice(0))
-    if (at === running.sealedAt && task.uncommittedBytes === 0) return false
+    if (at === running.sealedAt && !task.needsCommit) return false
     running.sealedAt = at
     ledger.write(positions)
-    addFigures(this.figures, task.seal(this.batches))
+    const { figures, committed } = task.seal(this.batches)
+    addFigures(this.figures, figures)
     for (const write of this.batches.finish()) this.log.append(write)
+    committed()
     return true
   }
 
   private woken(): Promise<boolean> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, PATIENCE_MS, false)
+      const giveUp = (): void => {
+        this.hung = true
+        resolve(false)
+      }
+      const timer = setTimeout(giveUp, this.hung ? 0 : PATIENCE_MS)
       this.wakeUp = () => {
         clearTimeout(timer)
         resolve(true)

@@ -1,4 +1,5 @@
-import { avro, table, topic } from 'weir-streams'
+import fc from 'fast-check'
+import { avro, job, table, topic } from 'weir-streams'
 
 const record = (name, fields) =>
   avro({
@@ -39,3 +40,25 @@ export const count = (row) => ({ count: (row?.count ?? 0) + 1 })
 /** The rows of `traces` or `counts`, each as its one field. */
 export const seen = (t, of = traces) =>
   Object.fromEntries(Object.entries(t.rows(of)).map(([key, row]) => [key, Object.values(row)[0]]))
+
+/** A job over `left`, or over the inputs in `options.from`, from a function that gives its operators. */
+export const jobOf = (operators, options = {}) =>
+  job({
+    name: 'test',
+    from: { left },
+    run: (sources) => sources.left.pipe(...operators(sources)),
+    ...options,
+  })
+
+export const keys = fc.constantFrom('a', 'b', 'c', 'ключ')
+export const PROPERTY = { seed: 1, numRuns: 80 }
+
+/** What `trace` makes of these events, if it is given each key's in this order. */
+export const traced = (events) =>
+  events.reduce(
+    (rows, value) => ({
+      ...rows,
+      [value.key]: trace(rows[value.key] && { seen: rows[value.key] }, { value }).seen,
+    }),
+    {},
+  )

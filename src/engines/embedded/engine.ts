@@ -60,6 +60,14 @@ export class EmbeddedEngine implements Engine {
     )
   }
 
+  committedNotes(group: string, partitions: readonly TopicPartition[]): Promise<string[]> {
+    return this.read(() =>
+      partitions.map(
+        ({ topic, partition }) => this.store.get<string>(['note', group, topic, partition]) ?? '',
+      ),
+    )
+  }
+
   follow(from: Position, listener: FollowListener): Following {
     const following = this.followers.add(from, listener)
     if (this.closing) following.stop()

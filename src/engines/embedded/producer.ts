@@ -65,7 +65,8 @@ export class EmbeddedProducer implements Producer {
         `Generation ${member.generation} of ${member.group} is over, so its work cannot commit.`,
       )
     }
-    for (const { topic, partition, offset } of offsets) {
+    for (const { topic, partition, offset, note = '' } of offsets) {
+      this.store.put(['note', member.group, topic, partition], note)
       this.store.put(['offset', member.group, topic, partition], offset)
     }
   }

@@ -2,7 +2,7 @@ import type { Engine } from '../../ports/engine.js'
 import { Cluster } from './cluster.js'
 import { KafkaGroupMember } from './group-member.js'
 import { Pool } from './network/pool.js'
-import { committedOffsets, listOffsets } from './offsets.js'
+import { committedPositions, listOffsets } from './offsets.js'
 import { followOn } from './reading/follower.js'
 import { type KafkaSettings, parseBrokers } from './settings.js'
 import { createTopics, describeTopics } from './topics.js'
@@ -27,7 +27,10 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
     describeTopics: (names) => describeTopics(cluster, names),
     createTopics: (specs) => createTopics(cluster, specs),
     listOffsets: (partitions, at) => listOffsets(cluster, partitions, at),
-    committedOffsets: (...query) => committedOffsets(cluster, ...query),
+    committedOffsets: async (...query) =>
+      (await committedPositions(cluster, ...query)).map((at) => at?.offset),
+    committedNotes: async (...query) =>
+      (await committedPositions(cluster, ...query)).map((at) => at?.note ?? ''),
     follow: followOn(cluster),
     openProducer: (transactionalId) => openProducer(cluster, transactionalId),
     joinGroup: (options) => new KafkaGroupMember(cluster, options),

@@ -1,4 +1,4 @@
-import type { Engine, TopicPartition } from '../../ports/engine.js'
+import type { Engine, NotedPosition, TopicPartition } from '../../ports/engine.js'
 import type { Cluster } from './cluster.js'
 import { check, CODE, nameOf } from './error-codes.js'
 import { backoffMs } from './network/pool.js'
@@ -40,10 +40,10 @@ async function offsetsAt(
   return wanted.map((partition) => offsets.get(keyOf(partition))!)
 }
 
-export async function committedOffsets(
+export async function committedPositions(
   cluster: Cluster,
   ...[group, partitions, { stable = false, signal } = {}]: Parameters<Engine['committedOffsets']>
-): Promise<(number | undefined)[]> {
+): Promise<(NotedPosition | undefined)[]> {
   const action = `read the offsets of group "${group}"`
   const ask = async () => {
     signal?.throwIfAborted()
@@ -57,7 +57,7 @@ export async function committedOffsets(
   }
   for (let waits = 0; ; waits++) {
     const found = await cluster.pool.retry(ask)
-    if (found) return partitions.map((partition) => found.get(keyOf(partition))?.offset)
+    if (found) return partitions.map((partition) => found.get(keyOf(partition)))
     await cluster.pool.pause(Math.min(backoffMs(waits), 100))
   }
 }

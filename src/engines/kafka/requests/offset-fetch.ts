@@ -1,4 +1,4 @@
-import type { Position, TopicPartition } from '../../../ports/engine.js'
+import type { NotedPosition, TopicPartition } from '../../../ports/engine.js'
 import type { OwnRequest } from '../network/wire.js'
 import { readByTopic, type Verdict, writePartitionList } from './by-topic.js'
 
@@ -6,7 +6,7 @@ export function offsetFetch(
   group: string,
   partitions: readonly TopicPartition[],
   requireStable: boolean,
-): OwnRequest<{ offsets: (Position & Verdict)[]; code: number }> {
+): OwnRequest<{ offsets: (NotedPosition & Verdict)[]; code: number }> {
   return {
     name: 'OffsetFetch',
     key: 9,
@@ -19,8 +19,7 @@ export function offsetFetch(
       offsets: readByTopic(reply.throttle(), () => {
         const offset = reply.int64()
         reply.skip(4) // leader epoch
-        reply.string() // metadata
-        return { offset, code: reply.int16() }
+        return { offset, note: reply.string(), code: reply.int16() }
       }),
       code: reply.int16(),
     }),

@@ -1,4 +1,4 @@
-import type { Membership, Position, TopicPartition } from '../../../ports/engine.js'
+import type { Membership, NotedPosition, TopicPartition } from '../../../ports/engine.js'
 import type { OwnRequest, WireReader, WireWriter } from '../network/wire.js'
 import { readByTopic, type Verdict, writeByTopic, writePartitionList } from './by-topic.js'
 
@@ -57,7 +57,7 @@ export function addOffsetsToTxn(identity: Identity, group: string): OwnRequest<n
 export function txnOffsetCommit(
   identity: Identity,
   member: Membership,
-  offsets: readonly Position[],
+  offsets: readonly NotedPosition[],
 ): OwnRequest<Verdict[]> {
   return {
     name: 'TxnOffsetCommit',
@@ -70,7 +70,7 @@ export function txnOffsetCommit(
         .bigint(identity.producerId)
         .int16(identity.epoch)
       out.int32(member.generation).string(member.memberId).string(member.instanceId)
-      writeByTopic(out, offsets, ({ offset }) => out.int64(offset).int32(-1).string(''))
+      writeByTopic(out, offsets, ({ offset, note = '' }) => out.int64(offset).int32(-1).string(note))
     },
     read: readVerdicts,
   }

@@ -1,0 +1,64 @@
+import type { MonoTypeOperatorFunction } from 'rxjs'
+import { checkFunction, checkOptions } from '../base/options.js'
+import type { Message } from '../declarations/message.js'
+import { CALL_OPTIONS, CallQueue, callSettings, type Attempt, type CallOptions } from './call-queue.js'
+import { operator } from './operator.js'
+import type { Step } from './step.js'
+
+export interface EffectCall {
+  /** A UUID that is the same for every try, restart and replay of this message. */
+  readonly idempotencyKey: string
+  /** Goes up with each message of a key, so that a receiver can refuse a late call from a former owner. */
+  readonly sequence: number
+  /** From 1. It starts again after a restart. */
+  readonly attempt: number
+  /** Aborts at the timeout, and when the task stops. */
+  readonly signal: AbortSignal
+}
+
+/** Writes to the outside once a message is committed, at least once, and then passes the message on. */
+export function effect<M extends Message>(
+  write: (message: M, call: EffectCall) => unknown,
+  options: CallOptions = {},
+): MonoTypeOperatorFunction<M> {
+  checkFunction('The first argument of effect()', write)
+  checkOptions('effect()', options, CALL_OPTIONS)
+  const settings = callSettings('effect()', options)
+  return operator<M, M>({ kind: 'effect', name: options.name ?? 'effect' }, (step) => {
+    const queue = new CallQueue<M, unknown>(step, settings, {
+      afterCommit: true,
+      call: (attempt, call) => write(attempt.message, new LazyCall(step, attempt, call)),
+      finish: (message) => step.emit(message),
+    })
+    return (message) => queue.add(message)
+  })
+}
+
+/** The key and the signal cost more than many calls do, so they are made when asked for. */
+class LazyCall implements EffectCall {
+  readonly sequence: number
+  readonly attempt: number
+  readonly #step: Step<unknown>
+  readonly #message: Message
+  readonly #call: { readonly signal: AbortSignal }
+
+  constructor(
+    step: Step<unknown>,
+    { message, serial, tries }: Attempt<Message>,
+    call: { readonly signal: AbortSignal },
+  ) {
+    this.sequence = serial
+    this.attempt = tries
+    this.#step = step
+    this.#message = message
+    this.#call = call
+  }
+
+  get idempotencyKey(): string {
+    return this.#step.idOf(this.#message)
+  }
+
+  get signal(): AbortSignal {
+    return this.#call.signal
+  }
+}

@@ -1,0 +1,27 @@
+import type { OperatorFunction } from 'rxjs'
+import { checkFunction, checkOptions } from '../base/options.js'
+import type { Message } from '../declarations/message.js'
+import { CALL_OPTIONS, CallQueue, callSettings, type CallOptions } from './call-queue.js'
+import { operator } from './operator.js'
+
+export type Enriched<M, Result> = M extends unknown
+  ? Omit<M, 'enriched'> & { readonly enriched: Result }
+  : never
+
+/** Adds the result of an asynchronous read to each message as `enriched`: keys in parallel, each key in order. */
+export function enrich<M extends Message, Result>(
+  read: (message: M, call: { readonly signal: AbortSignal }) => Result | PromiseLike<Result>,
+  options: CallOptions = {},
+): OperatorFunction<M, Enriched<M, Result>> {
+  checkFunction('The first argument of enrich()', read)
+  checkOptions('enrich()', options, CALL_OPTIONS)
+  const settings = callSettings('enrich()', options)
+  return operator<M, Enriched<M, Result>>({ kind: 'enrich', name: options.name ?? 'enrich' }, (step) => {
+    const queue = new CallQueue<M, Result>(step, settings, {
+      afterCommit: false,
+      call: ({ message }, call) => read(message, call),
+      finish: (message, enriched) => step.emit({ ...message, enriched } as unknown as Enriched<M, Result>),
+    })
+    return (message) => queue.add(message)
+  })
+}

@@ -1,0 +1,83 @@
+import type { Message } from '../declarations/message.js'
+import { expiring } from './expiry.js'
+import { INTEGER, nullable, record, TEXT } from './formats.js'
+import { slotKey } from './slots.js'
+import type { Held, Step, Store } from './step.js'
+
+/** What decides which of two messages for one key is the later. */
+interface Rank {
+  readonly version: number | null
+  readonly timestamp: number
+  readonly source: string
+  readonly offset: number
+}
+
+/** The rows that a join has seen of its other input: each key's latest, and for a while its earlier versions. */
+export class JoinRows<R extends Message> {
+  private readonly latest: Store<Rank & { readonly held: Held<R> }>
+  /** A delete is remembered, so that an older row that comes late does not undo it. */
+  private readonly deleted: Store<Rank>
+  private readonly superseded: Store<Held<R>> | undefined
+
+  constructor(
+    private readonly step: Step<unknown>,
+    keepMs: number,
+    byVersion: boolean,
+  ) {
+    const rank = { version: nullable(INTEGER), timestamp: INTEGER, source: TEXT, offset: INTEGER }
+    const held = step.heldFormat<R>()
+    this.latest = step.store(record({ ...rank, held }))
+    this.deleted = expiring(step, step.store(record<Rank>(rank), 'deleted'), keepMs)
+    this.superseded = byVersion ? expiring(step, step.store(held, 'superseded'), keepMs) : undefined
+  }
+
+  /** The key's latest row, or exactly the version given. */
+  find(key: string, version: number | null): Held<R> | undefined {
+    const row = this.latest.get(key)
+    if (version === null || row?.version === version) return row?.held
+    return this.superseded?.get(slotKey(version, key))
+  }
+
+  add(message: R): void {
+    const { key, value } = message
+    const rank = rankOf(message)
+    const row = this.latest.get(key)
+    const known = row ?? this.deleted.get(key)
+    if (known && !replaces(rank, known)) {
+      if (value !== null && rank.version !== row?.version)
+        this.keep(key, rank.version, this.step.hold(message))
+      return
+    }
+    if (row) this.keep(key, row.version, row.held)
+    if (value === null) {
+      this.latest.delete(key)
+      this.deleted.put(key, rank)
+    } else {
+      this.latest.put(key, { ...rank, held: this.step.hold(message) })
+      this.deleted.delete(key)
+    }
+  }
+
+  private keep(key: string, version: number | null, held: Held<R>): void {
+    if (version === null || this.superseded?.writtenAt(slotKey(version, key)) !== undefined) return
+    this.superseded?.put(slotKey(version, key), held)
+  }
+}
+
+function rankOf({ version, timestamp, topic, partition, offset }: Message): Rank {
+  const source = `${topic}:${partition}`
+  return {
+    version: Number.isSafeInteger(version) ? version! : null,
+    timestamp: Math.floor(timestamp),
+    source,
+    offset,
+  }
+}
+
+/** Forwarded rows can arrive in any order, so arrival says nothing. */
+function replaces(next: Rank, known: Rank): boolean {
+  if (next.version !== null && known.version !== null && next.version !== known.version) {
+    return next.version > known.version
+  }
+  return next.source === known.source ? next.offset >= known.offset : next.timestamp >= known.timestamp
+}

@@ -1,0 +1,164 @@
+import type { OperatorFunction } from 'rxjs'
+import { BadRecord } from '../base/errors.js'
+import {
+  badOption,
+  checkFunction,
+  checkOptions,
+  optionalDuration,
+  parseDuration,
+  type Duration,
+} from '../base/options.js'
+import type { DeepReadonly, Message } from '../declarations/message.js'
+import type { Schema } from '../declarations/schema.js'
+import { checkKind, isChannel, type Table, type Topic } from '../declarations/topic.js'
+import { expiring } from './expiry.js'
+import { KeyTimers } from './key-timers.js'
+import { operator } from './operator.js'
+import type { Publishable } from './publish-to.js'
+import type { Step } from './step.js'
+import { refusePromise, TableWriter } from './table-writer.js'
+
+/** One key's state and timers, for the length of one callback. */
+export interface KeyContext<State, Out = unknown> {
+  readonly key: string
+  readonly now: number
+  /** Undefined until it is set. */
+  readonly state: DeepReadonly<State> | undefined
+  /** Null deletes it. */
+  readonly setState: (state: DeepReadonly<State> | null) => void
+  /** After a duration, or at a time in milliseconds. Replaces the key's timer of that name. */
+  readonly setTimer: (name: string, when: Duration | number) => void
+  readonly clearTimer: (name: string) => void
+  /** Sends a message with this value down the pipeline. */
+  readonly emit: (value: Out) => void
+  /** Writes an event, as `publishTo` does. */
+  readonly publish: <Value, Roles>(
+    topic: Topic<string, Value, Roles>,
+    event: NoInfer<Publishable<Value, Roles>>,
+  ) => void
+}
+
+export interface PerKeyOptions<M, State, Out> {
+  /** A table, to let others read the state, or a schema to keep it private. */
+  readonly state: Table<string, State> | Schema<State>
+  readonly onMessage: (message: M, context: KeyContext<NoInfer<State>, Out>) => void
+  readonly onTimer?: (name: string, context: KeyContext<NoInfer<State>, Out>) => void
+  /** For private state: deletes it once it has not been set for this long. */
+  readonly expireAfter?: Duration
+  /** Needed for a second `perKey` with private state in one job. */
+  readonly name?: string
+}
+
+/** Your own state and durable timers for each key. */
+export function perKey<M extends Message, State, Out = unknown>(
+  options: PerKeyOptions<M, State, Out>,
+): OperatorFunction<M, Message<Out>> {
+  checkOptions('perKey()', options, ['state', 'onMessage', 'onTimer', 'expireAfter', 'name'])
+  const { state, onMessage, onTimer } = options
+  const table = isChannel(state) && state.kind === 'table' ? (state as Table<string, State>) : undefined
+  if (!table && !(state as Schema | undefined)?.definition)
+    throw badOption('state of perKey()', 'a table() or a schema', state)
+  checkFunction('onMessage of perKey()', onMessage)
+  if (onTimer !== undefined) checkFunction('onTimer of perKey()', onTimer)
+  const lifetimeMs = optionalDuration('expireAfter of perKey()', options.expireAfter)
+  const name = options.name ?? table?.name ?? 'perKey'
+
+  return operator<M, Message<Out>>({ kind: 'perKey', name, ...(table && { writes: table }) }, (step) => {
+    const states = table
+      ? publicStates(step, table, lifetimeMs)
+      : privateStates(step, state as Schema<State>, lifetimeMs)
+    const run = (
+      cause: Message,
+      what: string,
+      callback: (context: KeyContext<State, Out>) => unknown,
+    ): void => {
+      const { context, close } = openContext<State, Out>(step, cause, states, onTimer && timers)
+      try {
+        refusePromise(callback(context), `${what} of perKey()`)
+      } finally {
+        close()
+      }
+    }
+    const timers = new KeyTimers(step, (fired) =>
+      run(fired, 'onTimer', (context) => onTimer?.(fired.value, context)),
+    )
+    return (message) => run(message, 'onMessage', (context) => onMessage(message, context))
+  })
+}
+
+interface States<State> {
+  get(key: string): DeepReadonly<State> | undefined
+  set(cause: Message, previous: DeepReadonly<State> | undefined, state: unknown): void
+}
+
+function publicStates<State>(
+  step: Step<unknown>,
+  table: Table<string, State>,
+  lifetimeMs?: number,
+): States<State> {
+  const rows = new TableWriter(step, table, () => {}, { lifetimeMs })
+  return {
+    get: (key) => rows.get(key),
+    set: (cause, previous, state) => rows.fold(cause.key, previous, state, cause),
+  }
+}
+
+function privateStates<State>(
+  step: Step<unknown>,
+  schema: Schema<State>,
+  lifetimeMs?: number,
+): States<State> {
+  const store = expiring(step, step.storeOf(schema), lifetimeMs)
+  return {
+    get: (key) => store.get(key) as DeepReadonly<State> | undefined,
+    set: ({ key }, _, state) => (state === null ? store.delete(key) : store.put(key, state as State)),
+  }
+}
+
+function openContext<State, Out>(
+  step: Step<Message<Out>>,
+  cause: Message,
+  states: States<State>,
+  timers: KeyTimers | undefined,
+): { context: KeyContext<State, Out>; close: () => void } {
+  const { key } = cause
+  let open = true
+  let published = 0
+  const checkOpen = (): void => {
+    if (!open) throw new Error("perKey()'s context was used after its callback had returned.")
+  }
+  const context = {
+    key,
+    now: step.now,
+    state: states.get(key),
+    setState(state: DeepReadonly<State> | null) {
+      checkOpen()
+      if (state === undefined) throw new BadRecord('setState() takes the new state, or null to delete it')
+      states.set(cause, context.state, state)
+      context.state = state ?? undefined
+    },
+    setTimer(name: string, when: Duration | number) {
+      checkOpen()
+      if (!timers) throw new BadRecord('setTimer() was called, but perKey() has no onTimer')
+      timers.set(
+        cause,
+        name,
+        typeof when === 'number' ? when : step.now + parseDuration('The time of setTimer()', when),
+      )
+    },
+    clearTimer(name: string) {
+      checkOpen()
+      timers?.clear(key, name)
+    },
+    emit(value: Out) {
+      checkOpen()
+      step.emit({ ...cause, value })
+    },
+    publish(topic: Topic, event: unknown) {
+      checkOpen()
+      checkKind('The first argument of publish()', topic, 'topic')
+      step.publish(topic, event, cause, published++)
+    },
+  }
+  return { context, close: () => (open = false) }
+}

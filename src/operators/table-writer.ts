@@ -1,0 +1,69 @@
+import { BadRecord } from '../base/errors.js'
+import type { Change, DeepReadonly, Message } from '../declarations/message.js'
+import type { Table } from '../declarations/topic.js'
+import { expiring } from './expiry.js'
+import { ORIGIN, type Rows, type Step } from './step.js'
+
+/** What a fold returns: the new row, `null` to delete it, or `undefined` to change nothing. */
+export type Folded<Row> = DeepReadonly<Row> | null | undefined
+
+/** An operator's hold on its table. Rows expire if the table says so, and every change is reported. */
+export class TableWriter<Name extends string, Row> {
+  private readonly rows: Rows<Row>
+
+  constructor(
+    private readonly step: Step<unknown>,
+    private readonly table: Table<Name, Row>,
+    private readonly changed: (change: Change<Row, Name>) => void,
+    {
+      lifetimeMs = table.expireAfterMs,
+      mayExpire,
+    }: { lifetimeMs?: number; mayExpire?: (key: string) => boolean } = {},
+  ) {
+    this.rows = expiring(step, step.rows(table), lifetimeMs, (key) => {
+      if (mayExpire?.(key) === false) return
+      step.count('expired')
+      this.write(key, this.get(key), null, step.invent(key, null, `${key}@${this.rows.writtenAt(key)}`))
+    })
+  }
+
+  get(key: string): DeepReadonly<Row> | undefined {
+    return this.rows.get(key) as DeepReadonly<Row> | undefined
+  }
+
+  /** Stores what a fold returned. */
+  fold(key: string, previous: DeepReadonly<Row> | undefined, row: unknown, cause: Message): void {
+    if (row === undefined || (row === null && previous === undefined)) return
+    refusePromise(row, `the fold into ${this.table.name}`)
+    this.step.count('folded')
+    this.write(key, previous, row as Row | null, cause)
+  }
+
+  private write(key: string, previous: DeepReadonly<Row> | undefined, row: Row | null, cause: Message): void {
+    if (row === null) this.rows.delete(key, cause.version)
+    else this.rows.put(key, row, cause.version)
+    const change = {
+      key,
+      value: row as DeepReadonly<Row> | null,
+      previous,
+      version: cause.version,
+      id: cause.id,
+      timestamp: cause.timestamp,
+      headers: cause.headers,
+      topic: this.table.name,
+      partition: cause.partition,
+      offset: cause.offset,
+      [ORIGIN]: (cause as { [ORIGIN]?: unknown })[ORIGIN],
+    }
+    this.changed(change)
+  }
+}
+
+/** What an async callback went on to do would fall outside its message's transaction. */
+export function refusePromise(result: unknown, what: string): void {
+  if (!(result instanceof Promise)) return
+  result.catch(() => {})
+  throw new BadRecord(
+    `${what} returned a promise. It must not be async: read with enrich(), and write with effect()`,
+  )
+}
