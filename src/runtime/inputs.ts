@@ -97,10 +97,13 @@ export class Inputs {
     return this.all.every((input) => input.drained)
   }
 
-  /** The input whose record comes next. Forwarded messages go first, as they have waited once already. */
-  next(now: number): Input | undefined {
-    if (this.shuffle.ready) return this.shuffle
-    const { topics } = this
+  /**
+   * The input whose record comes next, of those that are not `paused`. Forwarded messages go first, as they have
+   * waited once already.
+   */
+  next(now: number, paused?: (input: Input) => boolean): Input | undefined {
+    if (this.shuffle.ready && !paused?.(this.shuffle)) return this.shuffle
+    const topics = paused ? this.topics.filter((input) => !paused(input)) : this.topics
     let first: Input | undefined
     let waitUntil = -Infinity
     for (let at = 0; at < topics.length; at++) {

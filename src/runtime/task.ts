@@ -7,9 +7,10 @@ import { writeChanges } from '../state/changelog.js'
 import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
 import { Deliveries } from './deliveries.js'
-import { Inputs } from './inputs.js'
+import { Inputs, type Input } from './inputs.js'
 import type { Batches } from './outbox.js'
 import { Pace } from './pace.js'
+import { readShuffled, sourceEntry } from './parcel.js'
 import { Pipeline } from './pipeline.js'
 import { Retries } from './retries.js'
 import type { Figures } from './tally.js'
@@ -87,7 +88,7 @@ export class Task {
     return this.waitingForCalls || scheduled.size + outcomes.size + this.redo.length > 0
   }
 
-  /** Whether it takes no input until an operator's backlog has shrunk. */
+  /** Whether some input has to wait until an operator's backlog has shrunk. */
   get full(): boolean {
     return this.backlogs.length > 0 && this.backlogs.some((backlog) => backlog.full)
   }
@@ -189,8 +190,8 @@ export class Task {
     const begun = this.redo.pop() ?? scheduled.shift()
     if (begun || ending) return begun
     const due = delays.take(now) ?? timers.take(horizon)
-    if (due || this.full) return due
-    const input = this.inputs.next(now)
+    if (due) return due
+    const input = this.inputs.next(now, this.full ? (input) => this.leadsToFullBacklog(input) : undefined)
     if (!input) return undefined
     try {
       const delivery = this.deliveries.ofRecord(input)
@@ -201,6 +202,13 @@ export class Task {
       if (!(error instanceof Pending)) throw error
       return void this.pauseUntil(error.ready)
     }
+  }
+
+  private leadsToFullBacklog(input: Input): boolean {
+    const { feeders } = this.context.topology
+    const entry = input === this.inputs.shuffle ? readShuffled(input.cursor).entry : sourceEntry(input.topic)
+    const [name = ''] = entry.split('/')
+    return this.pipeline.steps.some((step) => step.backlog?.full && feeders.get(step.name)!.has(name))
   }
 
   private run(unit: Unit): void {

@@ -8,6 +8,7 @@ import type { Registry } from '../ports/registry.js'
 import type { Voucher } from '../state/passed-versions.js'
 import { State } from '../state/state.js'
 import { FailureLimits } from './failure-limits.js'
+import { sourceEntry } from './parcel.js'
 import { Pipeline, type Inspector } from './pipeline.js'
 import { jobTopics, type Plan } from './plan.js'
 import { framesAbove, type Frame } from './stock-frames.js'
@@ -35,6 +36,8 @@ export interface Topology extends Outputs {
   readonly hops: number
   /** Operators whose unfinished messages may be what a later operator's deadline waits for. */
   readonly feedDeadlines: ReadonlySet<string>
+  /** For each operator with a backlog: the sources' entries and the operators that lead to it, itself included. */
+  readonly feeders: ReadonlyMap<string, ReadonlySet<string>>
   /** Inputs that must not be compacted, with the operator that says so. */
   readonly needsEveryVersion: ReadonlyMap<string, string>
 }
@@ -54,6 +57,7 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     voucher: voucherIn(pipeline),
     hops: pipeline.router.size - pipeline.feeds.size,
     feedDeadlines: findings.feedDeadlines,
+    feeders: findings.feeders,
     needsEveryVersion: findings.needsEveryVersion,
   }
 }
@@ -118,6 +122,7 @@ class Findings implements Inspector {
   readonly uses: StockUse[] = []
   readonly needsEveryVersion = new Map<string, string>()
   readonly feedDeadlines = new Set<string>()
+  readonly feeders = new Map<string, Set<string>>()
   private readonly stacks: Frame[][] = []
   private readonly sources = new Set<string>()
   private readonly subscriptions = new Map<InputOptions, number>()
@@ -127,6 +132,7 @@ class Findings implements Inspector {
 
   sourceSubscribed(topic: string): void {
     this.sources.add(topic)
+    this.feedsPath(sourceEntry(topic))
     // What feeds a second input does not pass through the operator, so later operators have no say in it.
     const passed = this.path.slice(
       Math.max(
@@ -142,6 +148,8 @@ class Findings implements Inspector {
   subscribing(step: TaskStep<unknown>, input: InputOptions, subscribe: () => void): void {
     this.subscriptions.set(input, (this.subscriptions.get(input) ?? 0) + 1)
     if (step.backlog && this.path.some((later) => later.step.hasTimers)) this.feedDeadlines.add(step.name)
+    if (step.backlog) this.feeders.set(step.name, new Set([step.name]))
+    this.feedsPath(step.name)
     this.along([{ step, input }], subscribe)
   }
 
@@ -149,6 +157,10 @@ class Findings implements Inspector {
     const { path } = this
     this.stacks.push(framesAbove(framesAbove))
     return (subscribe) => this.along(path, subscribe)
+  }
+
+  private feedsPath(name: string): void {
+    for (const { step } of this.path) this.feeders.get(step.name)?.add(name)
   }
 
   private along(more: Findings['path'], subscribe: () => void): void {
