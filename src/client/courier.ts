@@ -5,7 +5,7 @@ import { murmur2, partitionOfHash } from '../records/partitioner.js'
 import { Batches } from '../runtime/outbox.js'
 import type { Draft } from './drafts.js'
 import { patiently } from './patience.js'
-import { scan } from './scan.js'
+import { scan } from '../ports/scan.js'
 import type { Target } from './targets.js'
 
 const MARK_HEADER = 'weir-commit'

@@ -4,7 +4,7 @@ import type { Engine } from '../ports/engine.js'
 import { eachRecord, readRange } from '../ports/read-range.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { NO_VERSION, readLabel } from '../records/row-label.js'
-import type { Range } from './scan.js'
+import type { Range } from '../ports/scan.js'
 
 /** A job keeps its table's rows as its state, and would never learn of one that came from outside. */
 export function ownedTable(table: Channel, owner: string): WeirError {

@@ -4,7 +4,7 @@ import type { Services } from '../project/services.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { isJobRow } from './owners.js'
 import { inRounds } from './rounds.js'
-import { scan, type Range } from './scan.js'
+import { scan, type Range } from '../ports/scan.js'
 import { keyOf } from './shown-record.js'
 
 /** A map's entry and two strings' headers. */

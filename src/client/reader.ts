@@ -5,7 +5,7 @@ import type { TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import { RecordCursor } from '../records/record-cursor.js'
 import { homesOf } from './homes.js'
-import { rangesOf, scan, type Range } from './scan.js'
+import { rangesOf, scan, type Range } from '../ports/scan.js'
 import { keyOf, showRecord, type ShownRecord, type Source } from './shown-record.js'
 
 const ROWS_AT_ONCE = 1000

@@ -4,7 +4,7 @@ import { homesOf } from './homes.js'
 import { PartitionRows, type Memory, type Stored } from './partition-rows.js'
 import { noSuchTopic } from './reader.js'
 import { inRounds } from './rounds.js'
-import { rangesOf, type Range } from './scan.js'
+import { rangesOf, type Range } from '../ports/scan.js'
 
 interface Survey {
   readonly topic: TopicInfo

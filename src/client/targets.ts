@@ -4,7 +4,7 @@ import { subjectOf, type Channel } from '../declarations/topic.js'
 import type { TopicInfo } from '../ports/engine.js'
 import { requireTopics, type Services } from '../project/services.js'
 import { refuseOwnedTable } from './owners.js'
-import { rangesOf, type Range } from './scan.js'
+import { rangesOf, type Range } from '../ports/scan.js'
 
 /** So that added partitions are used, and that settling a commit has little to read. */
 const REFRESH_MS = 30_000

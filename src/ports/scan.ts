@@ -1,7 +1,7 @@
 import { whenReady } from '../base/errors.js'
 import { log } from '../base/log.js'
-import type { Engine, Position, TopicInfo } from '../ports/engine.js'
-import { eachRecord, readRange } from '../ports/read-range.js'
+import type { Engine, Position, TopicInfo } from './engine.js'
+import { eachRecord, readRange } from './read-range.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 
 const PATIENCE_MS = 2000

@@ -1,8 +1,8 @@
 import { UnknownFormat, WeirError } from '../base/errors.js'
-import { rangesOf, scan } from '../client/scan.js'
+import { rangesOf, scan } from '../ports/scan.js'
 import { Fenced, type Engine, type Producer, type TopicInfo } from '../ports/engine.js'
-import { Batches } from '../runtime/outbox.js'
-import { jobTopics } from '../runtime/plan.js'
+import { Batches } from './outbox.js'
+import { jobTopics } from './plan.js'
 
 /** One concern's share of a job's control topic: the keys that start with `prefix`, each holding JSON. */
 export interface Section<T> {
