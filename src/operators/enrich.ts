@@ -1,4 +1,5 @@
 import type { OperatorFunction } from 'rxjs'
+import { extensibleCopy } from '../base/copy.js'
 import { checkFunction, checkOptions } from '../base/options.js'
 import type { Message } from '../declarations/message.js'
 import { CALL_OPTIONS, CallQueue, callSettings, type CallOptions } from './call-queue.js'
@@ -20,7 +21,11 @@ export function enrich<M extends Message, Result>(
     const queue = new CallQueue<M, Result>(step, settings, {
       afterCommit: false,
       call: ({ message }, call) => read(message, call),
-      finish: (message, enriched) => step.emit({ ...message, enriched } as unknown as Enriched<M, Result>),
+      finish(message, result) {
+        const copy = extensibleCopy(message)
+        copy.enriched = result
+        step.emit(copy as Enriched<M, Result>)
+      },
     })
     return (message) => queue.add(message)
   })

@@ -1,4 +1,5 @@
 import { isObservable, type Observable, type OperatorFunction } from 'rxjs'
+import { extensibleCopy } from '../base/copy.js'
 import { BadRecord } from '../base/errors.js'
 import { badOption, checkFunction, checkOptions, parseDuration, type Duration } from '../base/options.js'
 import { checkedKey } from '../declarations/keys.js'
@@ -14,7 +15,7 @@ import { noVersion } from './version-gate.js'
 
 type OnDeadline<R> = 'deadLetter' | 'skip' | AskOwner<R>
 
-export interface JoinOptions<M, Policy> {
+export interface JoinOptions<M, R, Policy> {
   /** The other input's key. Default: the message's own. */
   readonly on?: (message: M) => string | number
   /** Waits for exactly this version of the row, so that a replay joins what the live run did. */
@@ -24,7 +25,7 @@ export interface JoinOptions<M, Policy> {
   /** How long a message waits for its row. */
   readonly deadline: Duration
   /** Then: `'deadLetter'` (default), `'skip'` the join and go on, or a function that fetches the row. */
-  readonly onDeadline?: Policy
+  readonly onDeadline?: Policy | AskOwner<R>
   /** Needed for a second `join` in one job. */
   readonly name?: string
 }
@@ -38,7 +39,7 @@ export type Joined<M, R extends Message, Policy = 'deadLetter'> = M extends unkn
 /** Adds the row of another input to each message as `joined`, and parks the message until there is one. */
 export function join<M extends Message, R extends Message, const Policy extends OnDeadline<R> = 'deadLetter'>(
   right: Observable<R>,
-  options: JoinOptions<NoInfer<M>, Policy>,
+  options: JoinOptions<NoInfer<M>, NoInfer<R>, Policy>,
 ): OperatorFunction<M, Joined<M, R, Policy>> {
   if (!isObservable(right)) throw badOption('The first argument of join()', "one of run()'s sources", right)
   checkOptions('join()', options, ['on', 'version', 'keep', 'deadline', 'onDeadline', 'name'])
@@ -91,7 +92,11 @@ class Join<M extends Message, R extends Message> {
       answer: nullable(step.heldFormat<R>()),
       answerTo: (about, version) => rows.find(about, version),
       unanswered: (about, version, ticket) => this.waiters.add({ about, version }, ticket),
-      finish: (message: M, row) => step.emit({ ...message, joined: row ? step.open(row).value : undefined }),
+      finish(message: M, row) {
+        const copy = extensibleCopy(message)
+        copy.joined = row ? step.open(row).value : undefined
+        step.emit(copy)
+      },
       moved: (key) => this.watch(key),
     })
     this.waiters = new JoinWaiters(step, ({ about, version }, ticket) => {

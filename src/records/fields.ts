@@ -34,5 +34,23 @@ export function writeField(out: ByteWriter, bytes: Buffer | null | undefined): v
 /** Returns a copy. */
 export function readField(reader: ByteReader): Buffer | undefined {
   const length = reader.varint()
-  return length < 0 ? undefined : Buffer.from(reader.bytes.subarray(reader.skip(length), reader.position))
+  if (length < 0) return undefined
+  const start = reader.skip(length)
+  const copy = Buffer.allocUnsafe(length)
+  copyRange(reader.bytes, start, reader.position, copy, 0)
+  return copy
+}
+
+/** Writes part of a buffer as a field. */
+export function writeRange(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
+  out.varint(end - start)
+  out.reserve(end - start)
+  copyRange(bytes, start, end, out.bytes, out.length)
+  out.length += end - start
+}
+
+/** A short range goes byte by byte, as a view of it would cost more. */
+function copyRange(source: Buffer, start: number, end: number, target: Buffer, at: number): void {
+  if (end - start > 128) source.copy(target, at, start, end)
+  else while (start < end) target[at++] = source[start++]!
 }

@@ -1,9 +1,10 @@
+import { extensibleCopy } from '../base/copy.js'
 import type { Message } from '../declarations/message.js'
 import { ORIGIN, type Format } from '../operators/step.js'
 import { pack, unpack } from '../records/any-value.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
-import { readField, readText, writeField, writeText } from '../records/fields.js'
+import { readField, readText, writeField, writeRange, writeText } from '../records/fields.js'
 import type { MessageReaders } from './messages.js'
 import { Origin } from './origin.js'
 
@@ -42,7 +43,8 @@ export class Envelope {
     out.varint(offset)
     out.varint(timestamp)
     writeText(out, trail)
-    writeField(out, bytes?.subarray(start, end))
+    if (bytes) writeRange(out, bytes, start, end)
+    else writeField(out, undefined)
     writeField(out, this.changes)
   }
 
@@ -50,9 +52,10 @@ export class Envelope {
     const { origin, changes } = this
     const record = origin.record()
     const original = record && readers.of(origin.topic).read(record, origin)
-    return changes
-      ? ({ ...original, ...(unpack(changes) as Fields), [ORIGIN]: origin } as unknown as Message)
-      : original!
+    if (!changes) return original!
+    const message = Object.assign(extensibleCopy(original ?? {}), unpack(changes))
+    message[ORIGIN] = origin
+    return message as unknown as Message
   }
 }
 
@@ -65,8 +68,9 @@ export const ENVELOPE: Format<Envelope> = {
 function changesTo(original: Message | undefined, message: Message): Buffer | undefined {
   const before = (original ?? {}) as Fields
   const after = message as unknown as Fields
-  const changed = Object.keys({ ...before, ...after }).filter((field) => before[field] !== after[field])
-  return changed.length > 0
-    ? pack(Object.fromEntries(changed.map((field) => [field, after[field]])))
-    : undefined
+  let changes: Fields | undefined
+  for (const field in after) if (before[field] !== after[field]) (changes ??= {})[field] = after[field]
+  for (const field in before)
+    if (!(field in after) && before[field] !== undefined) (changes ??= {})[field] = undefined
+  return changes && pack(changes)
 }

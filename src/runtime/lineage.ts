@@ -1,3 +1,4 @@
+import { extensibleCopy } from '../base/copy.js'
 import { Fatal } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
 import { ORIGIN } from '../operators/step.js'
@@ -18,7 +19,11 @@ let lanes = 0
 export function turnGiver<M>(): (message: M) => M {
   const lane = lanes++
   let serial = 0
-  return (message) => ({ ...message, [TURN]: { lane, key: (message as Message).key, serial: serial++ } })
+  return (message) => {
+    const copy = extensibleCopy(message as Message)
+    copy[TURN] = { lane, key: copy.key, serial: serial++ }
+    return copy as M
+  }
 }
 
 /** Returns a function that stops the job if a key's messages arrive in another order than they left. */

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto'
 import type { Observable } from 'rxjs'
 import { narrowLong } from '../avro/scalars.js'
+import { extensibleCopy } from '../base/copy.js'
 import { BadRecord, Pending } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
 import type { Topic } from '../declarations/topic.js'
@@ -13,12 +14,16 @@ import {
   type StepMessages,
 } from '../operators/step.js'
 import { refusePromise } from '../operators/table-writer.js'
+import { placeOf, recordId } from '../history/records.js'
 import { murmur2, partitionOfHash } from '../records/partitioner.js'
 import { ENVELOPE, Envelope } from './envelope.js'
 import { Origin } from './origin.js'
 import { recordOf } from './outgoing.js'
 import type { Route, Router } from './router.js'
 import type { Workspace } from './workspace.js'
+
+/** In place of a partition, for a muted message that no record caused. */
+const MUTED = -2
 
 /** One of the streams that feed an operator. */
 export interface StepInput {
@@ -81,10 +86,10 @@ export class MessageStep implements StepMessages {
     return this.workspace.readers.of(topic).imitate(key, value, this.workspace.now) as M
   }
 
-  invent<Value>(key: string, value: Value, cause: string): Message<Value> {
+  invent<Value>(key: string, value: Value, cause: string, muted = false): Message<Value> {
     const { name: topic } = this
     const place = { topic, partition: -1, offset: -1 }
-    const origin = new Origin(topic, -1, -1, 0, undefined, 0, 0, `/${cause}`)
+    const origin = new Origin(topic, muted ? MUTED : -1, -1, 0, undefined, 0, 0, `/${cause}`)
     const message = { key, value, timestamp: this.workspace.now, headers: {}, ...place, [ORIGIN]: origin }
     return message
   }
@@ -101,6 +106,19 @@ export class MessageStep implements StepMessages {
     return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-a${hex.slice(17, 20)}-${hex.slice(20, 32)}`
   }
 
+  isMuted(message: Message): boolean {
+    const muting = this.workspace.context.rewinds?.muting
+    if (!muting) return false
+    const origin = Origin.of(message) ?? Origin.unknown(message)
+    if (origin.offset < 0) return origin.partition === MUTED
+    return origin.offset < (muting.reached[placeOf(origin)] ?? 0) && !muting.unfinished.has(recordId(origin))
+  }
+
+  isTimerMuted(cause: string, setAt: number): boolean {
+    const muting = this.workspace.context.rewinds?.muting
+    return muting !== undefined && setAt < muting.at && !muting.unfinished.has(cause)
+  }
+
   publishes(topic: Topic): void {
     this.topics.push(topic)
   }
@@ -115,7 +133,7 @@ export class MessageStep implements StepMessages {
       throw new BadRecord(`an event for ${topic.name} must be an object`)
 
     const { key: keyField, id: idField } = topic.fields
-    const event: Record<string, unknown> = { ...value }
+    const event = extensibleCopy(value)
     if (keyField !== undefined) event[keyField] ??= keyAs(topic, keyField, cause.key)
     if (idField !== undefined) event[idField] ??= this.idOf(cause, ordinal)
     // Not the event's own time: on a replay, retention would count from that and delete the record at once.
@@ -125,6 +143,7 @@ export class MessageStep implements StepMessages {
       { key: keyField ? undefined : cause.key, value: event },
       now,
     )
+    if (this.isMuted(cause)) return tally.add('muted')
     outbox.add(info, partitionOfHash(murmur2(record.key), info.partitions), record)
     tally.add('published')
   }
