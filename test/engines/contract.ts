@@ -426,6 +426,23 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
         expect(await values(p1)).toEqual(['a'])
       })
 
+      it('keeps the note that was last committed with each offset', async () => {
+        const { topic, group, p0, p1 } = await newGroup()
+        expect(await other.committedNotes(group, [p0, p1])).toEqual(['', ''])
+        const member = await join(engine, group, topic).generation()
+        const producer = await newProducer()
+        async function notesAfter(...offsets) {
+          await producer.commit({ writes: [], consumed: { member, offsets } })
+          await stable(group, [p0, p1])
+          return other.committedNotes(group, [p1, p0])
+        }
+        const note = '[null,[1,2]] é'
+        expect(await notesAfter({ ...p0, offset: 1 }, { ...p1, offset: 1, note })).toEqual([note, ''])
+        expect(await notesAfter({ ...p0, offset: 1, note: 'same offset' })).toEqual([note, 'same offset'])
+        expect(await notesAfter({ ...p1, offset: 2 })).toEqual(['', 'same offset'])
+        expect(await other.committedNotes(unique('group'), [p0])).toEqual([''])
+      })
+
       it('lets a member commit while it is revoked, and fences that generation afterwards', async () => {
         const { topic, group, p0 } = await newGroup()
         const producer = await newProducer()
