@@ -14,25 +14,27 @@ export class Cluster {
     return this.#withAdmin((admin) => admin.listTopics())
   }
 
+  groups(): Promise<string[]> {
+    return this.#withAdmin(async (admin) => (await admin.listGroups()).groups.map((group) => group.groupId))
+  }
+
   /** The topics and groups of these sides that exist. */
-  leftBy(sides: Footprint[]): Promise<{ topics: string[]; groups: string[] }> {
-    return this.#withAdmin(async (admin) => ({
-      topics: (await admin.listTopics()).filter((topic) =>
+  async leftBy(sides: Footprint[]): Promise<{ topics: string[]; groups: string[] }> {
+    return {
+      topics: (await this.topics()).filter((topic) =>
         sides.some((side) => topic === side.table || topic.startsWith(side.topicPrefix)),
       ),
-      groups: (await admin.listGroups()).groups
-        .map((group) => group.groupId)
-        .filter((group) => sides.some((side) => group === side.group)),
-    }))
+      groups: (await this.groups()).filter((group) => sides.some((side) => group === side.group)),
+    }
   }
 
   /** They are kept for ever, since the events' timestamps are in the past. */
-  create(topics: string[]): Promise<void> {
+  create(topics: string[], numPartitions = PARTITIONS): Promise<void> {
     const configEntries = [{ name: 'retention.ms', value: '-1' }]
     return this.#withAdmin(async (admin) => {
       if (topics.length === 0) return
       await admin.createTopics({
-        topics: topics.map((topic) => ({ topic, numPartitions: PARTITIONS, configEntries })),
+        topics: topics.map((topic) => ({ topic, numPartitions, configEntries })),
         waitForLeaders: false,
       })
       await untilItWorks(() => admin.fetchTopicMetadata({ topics }))

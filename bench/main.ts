@@ -1,5 +1,6 @@
 import { useServices } from '../test/services/index.js'
 import { Benchmark } from './benchmark.js'
+import { benchOperators } from './operators/benchmark.js'
 import { parseOptions, type Options } from './options.js'
 import { describeRun, jsonLine, summary, type Results } from './report.js'
 import { SIDES } from './sides.js'
@@ -12,6 +13,7 @@ async function main(options: Options): Promise<void> {
   }
   const services = await useServices({ tunedFor: 'speed' })
   try {
+    if (options.operators) return await benchOperators(options, services.env)
     const benchmark = new Benchmark(workload, options, services.env)
     await benchmark.claim()
     // A cluster that outlasts this process must be cleared, after Ctrl-C too.

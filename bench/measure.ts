@@ -91,15 +91,15 @@ export async function measure(
   }
 }
 
-function launch(program: string, args: string[], env: Record<string, string> = {}) {
-  const child = spawn(program, args, { cwd: root, env: { ...process.env, ...env } })
+export function launch(program: string, args: string[], env: Record<string, string> = {}, cwd = root) {
+  const child = spawn(program, args, { cwd, env: { ...process.env, ...env } })
   const exited = once(child, 'exit').then(killWithThisProcess(child.pid!))
   const kill = () => (child.kill('SIGKILL'), exited)
   return { child, exited, kill, log: text(child.stderr) }
 }
 
 /** Returns a reader of the process's usage so far. It may exit right after a commit, so a recent sample is kept. */
-function sampleUsage(child: ChildProcess) {
+export function sampleUsage(child: ChildProcess) {
   let usage = { cpuSeconds: NaN, peakMegabytes: NaN }
   const sample = () => {
     try {

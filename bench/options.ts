@@ -1,5 +1,6 @@
 import { resolve } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { CASES } from './operators/cases.js'
 import { SIDES, type SideName } from './sides.js'
 import { workloadNames } from './workload.js'
 
@@ -12,6 +13,9 @@ export interface Options {
   keep?: boolean
   reuse?: boolean
   profile?: string
+  /** True for all of them. */
+  operators?: true | string[]
+  events: number
 }
 
 const atLeast = (least: number) => (text: string) => {
@@ -33,6 +37,12 @@ export function parseOptions(): Options {
     .option('--keep', 'leave the input in Kafka afterwards')
     .option('--reuse', "use the input that --keep left, and first delete the job's table, state and group")
     .option('--profile <folder>', "write CPU profiles of Weir's threads there", (path) => resolve(path))
+    .addOption(
+      new Option('--operators [case...]', 'measure each operator, on Weir alone')
+        .choices(CASES.map(({ name }) => name))
+        .conflicts(['workload', 'orders', 'rounds', 'only', 'json', 'keep', 'reuse']),
+    )
+    .option('--events <n>', 'the size of the input for --operators', atLeast(100), 500_000)
     .parse()
   const options = command.opts<Options>()
   if ((options.keep || options.reuse) && !(process.env.WEIR_BROKERS && process.env.WEIR_REGISTRY)) {

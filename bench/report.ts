@@ -3,7 +3,7 @@ import { SIDES, type SideName } from './sides.js'
 
 export type Results = Map<SideName, Measurement[]>
 
-const show = (value: number, digits = 0) =>
+export const show = (value: number, digits = 0) =>
   Number.isNaN(value)
     ? 'n/a'
     : value.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits })
@@ -19,6 +19,16 @@ export function describeRun(run: Measurement): string {
   return (
     `${show(run.rate)} events a second (${show(run.steadyRate)} after the first commit, at ` +
     `${show(run.firstCommitSeconds, 1)} s), ${show(run.cpuMicrosPerEvent, 2)} µs, ${show(run.peakMegabytes)} MB`
+  )
+}
+
+/** The first row is the heading. */
+export function markdownTable([heading, ...rows]: string[][]): string[] {
+  const widths = heading!.map((title, column) =>
+    Math.max(title.length, ...rows.map((row) => row[column]!.length)),
+  )
+  return [heading!, widths.map((width) => '-'.repeat(width)), ...rows].map(
+    (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column]!)).join(' | ')} |`,
   )
 }
 
@@ -38,15 +48,7 @@ export function summary(results: Results): string {
       ]
     }),
   ]
-  const widths = rows[0]!.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)))
-  rows.splice(
-    1,
-    0,
-    widths.map((width) => '-'.repeat(width)),
-  )
-  const lines = rows.map(
-    (row) => `| ${row.map((cell, column) => cell.padEnd(widths[column]!)).join(' | ')} |`,
-  )
+  const lines = markdownTable(rows)
 
   const weir = results.get('weir')
   for (const [side, runs] of results) {

@@ -8,15 +8,20 @@ export interface Registered {
   type: avro.Type
 }
 
-/** The workload's schemas by topic. A subject that is in use for another schema is left alone. */
-export async function registerSchemas(registry: string, { inputs, table }: Workload) {
+/** The workload's schemas by topic. */
+export function registerSchemas(registry: string, { inputs, table }: Workload) {
+  const read = (name: string) =>
+    JSON.parse(readFileSync(new URL(`../schemas/${name}.avsc`, import.meta.url), 'utf8')) as object
+  const names = Object.entries({ ...inputs, [table.topic]: table.schema })
+  return registerDefinitions(registry, Object.fromEntries(names.map(([topic, name]) => [topic, read(name)])))
+}
+
+/** A subject that is in use for another schema is left alone. */
+export async function registerDefinitions(registry: string, byTopic: Record<string, object>) {
   const client = new SchemaRegistry({ host: registry })
   const schemas = new Map<string, Registered>()
-  for (const [topic, name] of Object.entries({ ...inputs, [table.topic]: table.schema })) {
-    const definition = JSON.parse(
-      readFileSync(new URL(`../schemas/${name}.avsc`, import.meta.url), 'utf8'),
-    ) as avro.Schema
-    const type = avro.Type.forSchema(definition)
+  for (const [topic, definition] of Object.entries(byTopic)) {
+    const type = avro.Type.forSchema(definition as avro.Schema)
     const subject = `${topic}-value`
     let id = await client.getLatestSchemaId(subject).catch((error: { status?: number }) => {
       if (error.status === 404) return undefined
@@ -26,7 +31,7 @@ export async function registerSchemas(registry: string, { inputs, table }: Workl
       .id
     if (!type.equals((await client.getSchema(id)) as avro.Type)) {
       throw new Error(
-        `The registry's subject ${subject} does not hold schemas/${name}.avsc. ` +
+        `The registry's subject ${subject} holds another schema than the benchmark's. ` +
           'Unset WEIR_BROKERS and WEIR_REGISTRY, and the benchmark starts services of its own.',
       )
     }

@@ -1,0 +1,44 @@
+import { text } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
+import type { Figures } from '../../src/runtime/tally.js'
+import { launch, sampleUsage } from '../measure.js'
+import { PREFIX } from './declarations.js'
+
+const project = fileURLToPath(new URL('.', import.meta.url))
+const command = fileURLToPath(new URL('../../bin/weir.js', import.meta.url))
+const LIMIT_MS = 300_000
+
+export interface JobRun {
+  /** From the launch of the process to its exit. */
+  seconds: number
+  /** The same from when it is given its partitions. */
+  workingSeconds: number
+  cpuSeconds: number
+  peakMegabytes: number
+  figures: Figures
+}
+
+/** Times `weir run --until-idle`. Committed offsets would not do, as messages are queued and forwarded past them. */
+export async function runJob(name: string, env: Record<string, string>, profile?: string): Promise<JobRun> {
+  const node = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}/${name}`] : []
+  const args = [...node, command, 'run', PREFIX + name, '--until-idle', '--json']
+  const launchedAt = performance.now()
+  let assignedAt = NaN
+  const { child, exited, kill, log } = launch(process.execPath, args, env, project)
+  child.stderr.on('data', (chunk) => {
+    if (Number.isNaN(assignedAt) && /running \d+ of/.test(String(chunk))) assignedAt = performance.now()
+  })
+  const usage = sampleUsage(child)
+  const limit = setTimeout(() => void kill(), LIMIT_MS)
+  const [report] = await Promise.all([text(child.stdout), exited])
+  const endedAt = performance.now()
+  clearTimeout(limit)
+  if (child.exitCode !== 0)
+    throw new Error(`${name} ended with ${child.exitCode ?? child.signalCode}:\n${(await log).slice(-4000)}`)
+  return {
+    seconds: (endedAt - launchedAt) / 1000,
+    workingSeconds: (endedAt - assignedAt) / 1000,
+    ...usage(),
+    figures: JSON.parse(report) as Figures,
+  }
+}
