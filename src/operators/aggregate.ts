@@ -74,6 +74,7 @@ export function aggregate<Name extends string, Row, M extends Message, const R e
         step.emit(Object.assign(change, { window: change.value && current ? current : windowOf(change.key) }))
       const rows = new TableWriter(step, table, changed, {
         lifetimeMs,
+        ownerOf: (rowKey) => windowOf(rowKey).key,
         mayExpire: (key) => windowOf(key).end <= watermark.time,
       })
 

@@ -5,6 +5,7 @@ import { badOption, parseDuration, wholeNumber, type Duration } from '../base/op
 import { retryPolicy, type RetryOptions, type RetryPolicy } from '../declarations/job.js'
 import type { Message } from '../declarations/message.js'
 import { Dispatcher } from './dispatcher.js'
+import { timeText } from './facts.js'
 import { KeyQueues } from './key-queues.js'
 import type { Held, Step, Timers } from './step.js'
 
@@ -107,6 +108,13 @@ export class CallQueue<M extends Message, Result> {
       },
       span: () => queues.span(),
     })
+    step.explains((key) =>
+      queues.stored(key).map(({ since, value: held }, ahead) => {
+        const wait = ahead === 0 ? 'its call to succeed' : `its call, behind ${ahead} of the same key`
+        const text = `A message has been waiting since ${timeText(since)} for ${wait}.`
+        return { kind: 'call', text, details: { since, ahead }, held }
+      }),
+    )
     step.onRestored(() => {
       this.callable = Math.max(this.callable, queues.span()[1] - 1)
       for (const key of queues.keys()) this.begin(key)

@@ -29,6 +29,11 @@ export class JoinRows<R extends Message> {
     this.latest = step.store(record({ ...rank, held }))
     this.deleted = expiring(step, step.store(record<Rank>(rank), 'deleted'), keepMs)
     this.superseded = byVersion ? expiring(step, step.store(held, 'superseded'), keepMs) : undefined
+    step.explains((key) => {
+      const row = this.latest.get(key)
+      const text = 'The join has a row of this key from its other input.'
+      return row ? [{ kind: 'state', text, details: { version: row.version }, held: row.held }] : []
+    })
   }
 
   /** The key's latest row, or exactly the version given. */

@@ -5,6 +5,7 @@ import { badOption, checkFunction, checkOptions, parseDuration, type Duration } 
 import { checkedKey } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
 import { checkOnDeadline, Inquiries, type Answer, type AskOwner, type Question } from './ask-owner.js'
+import { dueText, timeText } from './facts.js'
 import { INTEGER, nullable } from './formats.js'
 import { JoinRows } from './join-rows.js'
 import { JoinWaiters } from './join-waiters.js'
@@ -98,6 +99,13 @@ class Join<M extends Message, R extends Message> {
         step.emit(copy)
       },
       moved: (key) => this.watch(key),
+      explain({ about, question: version }, since) {
+        const deadline = since + settings.deadlineMs
+        const text =
+          `A message has been waiting since ${timeText(since)} for ${version === null ? 'a row' : `version ${version}`} ` +
+          `of key ${JSON.stringify(about)} to join. Its deadline ${dueText(deadline, step.now)}.`
+        return { kind: 'join', text, details: { row: about, version, since, deadline } }
+      },
     })
     this.waiters = new JoinWaiters(step, ({ about, version }, ticket) => {
       const row = rows.find(about, version)

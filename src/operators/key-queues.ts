@@ -1,3 +1,4 @@
+import { storedSlots, type Slot } from './facts.js'
 import { INTEGER } from './formats.js'
 import { scanSlots, slotKey } from './slots.js'
 import type { Format, Step, Store } from './step.js'
@@ -39,6 +40,10 @@ export class KeyQueues<Value> {
       )
       for (const [key, link] of found.sort((a, b) => a[1].serial - b[1].serial)) this.append(key, link)
     })
+  }
+
+  stored(key: string): Slot<Value>[] {
+    return storedSlots(this.values, key)
   }
 
   keys(): Iterable<string> {

@@ -1,7 +1,8 @@
 import { BadRecord } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
+import { dueText, type Fact } from './facts.js'
 import { INTEGER, record, TEXT } from './formats.js'
-import { slotKey, splitSlotKey } from './slots.js'
+import { scanSlots, slotKey, splitSlotKey } from './slots.js'
 import type { Step, Store, Timers, Unit } from './step.js'
 
 const LONGEST_NAME = 50
@@ -24,6 +25,7 @@ export class KeyTimers {
     this.store = step.store(record<Stored>({ due: INTEGER, cause: TEXT }), 'timers')
     this.timers = step.timers((id) => this.firing(id))
     step.onRedrive('timer', fire)
+    step.explains((key) => this.explain(key))
     step.onRestored(() => {
       const ids: string[] = []
       this.store.scan((id) => ids.push(id))
@@ -44,6 +46,16 @@ export class KeyTimers {
   clear(key: string, name: string): void {
     this.store.delete(idOf(key, name))
     this.timers.clear(idOf(key, name))
+  }
+
+  private explain(key: string): Fact[] {
+    const names: string[] = []
+    scanSlots(this.store, (both, length) => both.slice(length) === key && names.push(both.slice(0, length)))
+    return names.sort().map((name) => {
+      const { due } = this.store.get(idOf(key, name))!
+      const text = `The timer ${JSON.stringify(name)} ${dueText(due, this.step.now)}.`
+      return { kind: 'timer', text, details: { name, due } }
+    })
   }
 
   private firing(id: string): Unit {

@@ -1,4 +1,5 @@
 import type { Message } from '../declarations/message.js'
+import { storedSlots, type Slot } from './facts.js'
 import { scanSlots, slotKey } from './slots.js'
 import type { Held, Step, Store, Timers } from './step.js'
 
@@ -29,6 +30,10 @@ export class Parking<M extends Message> {
       scanSlots(this.store, (key, slot, parkedAt) => this.remember(key, slot, parkedAt))
       for (const key of this.keys.keys()) this.watch(key)
     })
+  }
+
+  stored(key: string): Slot<Held<M>>[] {
+    return storedSlots(this.store, key)
   }
 
   waitingKeys(): Iterable<string> {

@@ -12,6 +12,7 @@ import type { DeepReadonly, Message } from '../declarations/message.js'
 import type { Schema } from '../declarations/schema.js'
 import { checkKind, isChannel, type Table, type Topic } from '../declarations/topic.js'
 import { expiring } from './expiry.js'
+import { timeText } from './facts.js'
 import { KeyTimers } from './key-timers.js'
 import { operator } from './operator.js'
 import type { Publishable } from './publish-to.js'
@@ -109,6 +110,12 @@ function privateStates<State>(
   lifetimeMs?: number,
 ): States<State> {
   const store = expiring(step, step.storeOf(schema), lifetimeMs)
+  step.explains((key) => {
+    const since = store.writtenAt(key)
+    if (since === undefined) return []
+    const text = `Its private state last changed at ${timeText(since)}.`
+    return [{ kind: 'state', text, details: { since, value: store.get(key) } }]
+  })
   return {
     get: (key) => store.get(key) as DeepReadonly<State> | undefined,
     set: ({ key }, _, state) => (state === null ? store.delete(key) : store.put(key, state as State)),

@@ -1,4 +1,5 @@
 import type { Message } from '../declarations/message.js'
+import { timeText, type Fact } from './facts.js'
 import { INTEGER, record, TEXT } from './formats.js'
 import { KeyQueues } from './key-queues.js'
 import { slotKey } from './slots.js'
@@ -29,6 +30,8 @@ export interface TripHandlers<M, Question, Answer> {
   finish(message: M, answer: Answer): void
   /** Another message is now first in line for the key, or none is. */
   moved?(key: string): void
+  /** Says what a message that has no answer waits for. */
+  explain?(trip: Trip<M, Question>, since: number): Omit<Fact, 'held'>
 }
 
 /**
@@ -66,6 +69,14 @@ export class RoundTrips<M extends Message, Question, Answer> {
       this.answers.put(slotKey(serial, key), answer)
       if (serial === this.queues.first(key)!.serial) this.resume(key)
     })
+    step.explains((key) =>
+      this.queues.stored(key).map(({ slot: serial, since, value: trip }, ahead) => {
+        const wait = ahead === 0 ? 'to go on' : `behind ${ahead} of the same key`
+        const text = `A message has been waiting since ${timeText(since)} ${wait}.`
+        const open = this.isAnswered({ key, serial }) ? undefined : handlers.explain?.(trip, since)
+        return { kind: 'queued', text, details: { since, ahead }, ...open, held: trip.held }
+      }),
+    )
     step.onRestored(() => {
       for (const key of this.queues.keys()) this.resume(key)
     })

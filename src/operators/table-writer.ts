@@ -2,6 +2,7 @@ import { BadRecord } from '../base/errors.js'
 import type { Change, DeepReadonly, Message } from '../declarations/message.js'
 import type { Table } from '../declarations/topic.js'
 import { expiring } from './expiry.js'
+import { timeText } from './facts.js'
 import { ORIGIN, type Rows, type Step } from './step.js'
 
 /** What a fold returns: the new row, `null` to delete it, or `undefined` to change nothing. */
@@ -18,12 +19,28 @@ export class TableWriter<Name extends string, Row> {
     {
       lifetimeMs = table.expireAfterMs,
       mayExpire,
-    }: { lifetimeMs?: number; mayExpire?: (key: string) => boolean } = {},
+      ownerOf = (rowKey) => rowKey,
+    }: {
+      lifetimeMs?: number
+      mayExpire?: (key: string) => boolean
+      ownerOf?: (rowKey: string) => string
+    } = {},
   ) {
     this.rows = expiring(step, step.rows(table), lifetimeMs, (key) => {
       if (mayExpire?.(key) === false) return
       step.count('expired')
       this.write(key, this.get(key), null, step.invent(key, null, `${key}@${this.rows.writtenAt(key)}`))
+    })
+    step.explains((key) => {
+      const found: [string, number][] = []
+      this.rows.scan(
+        (rowKey, since) => (rowKey === key || ownerOf(rowKey) === key) && found.push([rowKey, since]),
+      )
+      return found.sort().map(([rowKey, since]) => ({
+        kind: 'row',
+        text: `The row ${JSON.stringify(rowKey)} of ${table.name} last changed at ${timeText(since)}.`,
+        details: { table: table.name, rowKey, since, value: this.get(rowKey) },
+      }))
     })
   }
 

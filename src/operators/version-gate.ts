@@ -1,4 +1,5 @@
 import type { Message } from '../declarations/message.js'
+import { explainParked } from './explain-parked.js'
 import { Parking } from './parking.js'
 import type { Step, Turnstile } from './step.js'
 
@@ -22,6 +23,9 @@ export class VersionGate<M extends Message> {
     this.turnstile = step.turnstile(settings.expireAfterMs)
     this.parking = new Parking(step, settings.deadlineMs, overdue)
     this.turnstile.keepIf((key) => this.parking.slotsOf(key) !== undefined)
+    step.explains((key) =>
+      explainParked(this.parking.stored(key), this.expected(key), settings.deadlineMs, step.now),
+    )
     // A commit can fall between a message and the release of the one that waited for it.
     step.onRestored(() => {
       for (const key of this.parking.waitingKeys()) this.releaseIfParked(key, this.expected(key))

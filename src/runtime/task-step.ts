@@ -4,6 +4,7 @@ import { Fatal } from '../base/errors.js'
 import type { Schema } from '../declarations/schema.js'
 import { topic, type Table, type Topic } from '../declarations/topic.js'
 import { expiring } from '../operators/expiry.js'
+import type { Fact } from '../operators/facts.js'
 import { INTEGER } from '../operators/formats.js'
 import type * as api from '../operators/step.js'
 import { PassedVersions } from '../state/passed-versions.js'
@@ -29,6 +30,7 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
   readonly subjects: Topic[] = []
   readonly rebuilds: (() => void)[] = []
   readonly gauges: (() => number)[] = []
+  readonly explainers: ((key: string) => Fact[])[] = []
   passed: PassedVersions | undefined = undefined
   backlog: api.Backlog | undefined = undefined
   hasTimers = false
@@ -81,6 +83,11 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
     // A version that a row vouched for could not be forgotten without the row.
     const passed = (this.passed = new PassedVersions(own, expireAfterMs === undefined))
     this.workspace.passed.set(this.name, passed)
+    this.explains((key) => {
+      const version = passed.get(key)
+      const text = `The last version that passed is ${version}.`
+      return version === undefined ? [] : [{ kind: 'version', text, details: { version } }]
+    })
     return {
       last: (key) => passed.get(key),
       keepIf: (test) => (needed = test),
@@ -196,6 +203,10 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
 
   waiting(count: () => number): void {
     this.gauges.push(count)
+  }
+
+  explains(explain: (key: string) => Fact[]): void {
+    this.explainers.push(explain)
   }
 }
 
