@@ -1,9 +1,7 @@
-import { readdirSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { badOption, checkOptions, parseDuration, wholeNumber, type Duration } from '../base/options.js'
 import type { Config } from '../declarations/config.js'
-import { importFile } from '../project/modules.js'
-import { loadSettings, type Settings } from '../project/settings.js'
+import { loadConfig, loadSettings, type Settings } from '../project/settings.js'
 
 /** Each setting overrides the environment and `weir.config.ts`. */
 export interface ClientOptions extends Pick<Config, 'kafka' | 'registry'> {
@@ -45,7 +43,7 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
   const brokers = (kafka as Config['kafka'])?.brokers ?? base.kafka?.brokers
   const url = registry.url ?? base.registry?.url
   // Settings leave out the config's credentials when neither it nor the environment has an address for them.
-  const config = (brokers && !base.kafka) || (url && !base.registry) ? await rawConfig() : base
+  const config = (brokers && !base.kafka) || (url && !base.registry) ? await loadConfig() : base
   return {
     ...base,
     kafka: brokers && { ...config.kafka, ...base.kafka, ...kafka, brokers: [...brokers] },
@@ -55,10 +53,4 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
     createTopics,
     timeoutMs,
   }
-}
-
-async function rawConfig(): Promise<Config> {
-  const file = readdirSync('.').findLast((name) => /^weir\.config\.(m?ts|[mc]?js)$/.test(name))
-  const exported = file ? await importFile(resolve(file)) : {}
-  return exported.default ?? exported
 }

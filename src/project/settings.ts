@@ -46,7 +46,7 @@ function variable(name: string): string | undefined {
   return process.env[name]?.trim() || undefined
 }
 
-async function loadConfig(): Promise<Config> {
+export async function loadConfig(): Promise<Config> {
   const file = CONFIG_FILES.find((name) => existsSync(name))
   if (!file) return {}
   const exported = await importFile(resolve(file))
