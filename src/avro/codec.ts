@@ -5,6 +5,7 @@ import type { Registry } from '../ports/registry.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { AvroType, Reader } from './avsc.js'
 import { RecordType } from './containers.js'
+import { dropsFields } from './dropped-fields.js'
 import { readFramed, schemaIdOf, writeFramed } from './framing.js'
 import { fromJson } from './from-json.js'
 import { stringifyJson } from './json-text.js'
@@ -18,6 +19,8 @@ export { parseJson } from './json-text.js'
 export interface Codec<T> {
   /** Reads through the channel's own schema, whichever version wrote the record. May throw `Pending`. */
   decode(bytes: Buffer, start: number, end: number): T
+  /** Whether `decode` keeps all that the schema of a record that it has decoded can hold. */
+  readsWhole(bytes: Buffer, start: number, end: number): boolean
   /** Finds the schema's id, and registers the schema if its subject is new. */
   prepareToWrite(): Promise<void>
   /** Validates and appends the value, or leaves `out` as it was. Throws `Pending` until prepared. */
@@ -52,9 +55,12 @@ export class Codecs {
   }
 }
 
+const discarded = new ByteWriter()
+
 /** Throws the `BadRecord` that `encode` would, with no registry. */
 export function validate(schema: Schema, value: unknown): void {
-  writeFramed(typeOf(schema), 0, value, new ByteWriter())
+  discarded.length = 0
+  writeFramed(typeOf(schema), 0, value, discarded)
 }
 
 /** The schema as a registry takes it. `JSON.stringify` would fail on a default beyond the safe range. */
@@ -66,6 +72,7 @@ class AvroCodec implements Codec<unknown> {
   private readonly type: AvroType
   /** By writer's id. Text says why that schema cannot be read. */
   private readonly readers = new Map<number, Reader | string>()
+  private readonly whole = new Map<number, boolean>()
   private lastId = 0
   private lastReader: Reader | undefined = undefined
   private ownId: number | undefined = undefined
@@ -86,6 +93,13 @@ class AvroCodec implements Codec<unknown> {
       this.lastId = id
     }
     return readFramed(this.lastReader, bytes, start, end)
+  }
+
+  readsWhole(bytes: Buffer, start: number, end: number): boolean {
+    const id = schemaIdOf(bytes, start, end)
+    if (!this.whole.has(id))
+      this.whole.set(id, id === this.ownId || !dropsFields(this.writers.get(id), this.type))
+    return this.whole.get(id)!
   }
 
   prepareToWrite(): Promise<void> {

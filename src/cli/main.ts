@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import type { DlqOptions } from './dlq.js'
+import type { RewindOptions } from './rewind.js'
 import type { RunOptions } from './run.js'
 
 // Each command is imported when it is chosen, so that none waits for another's libraries.
@@ -26,6 +27,10 @@ function command(parent: Command, usage: string, description: string, example: s
     .addHelpText('after', `\nExample:\n  ${example}`)
 }
 
+function jobCommand(...declaration: Parameters<typeof command>): Command {
+  return command(...declaration).option('--region <name>', 'the region of a perRegion job (default: WEIR_REGION)')
+}
+
 function count(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 1 or more.')
   return Number(text)
@@ -42,10 +47,16 @@ command(weir, 'run [job...]', 'run all jobs, or the ones named', 'weir run order
 command(
   weir,
   'publish <topic> [file]',
-  'publish JSON Lines from a file or standard input',
+  'publish JSON Lines or Avro from a file or standard input',
   'weir publish orders orders.jsonl',
 )
   .option('--create-topics', 'create the topic if it is missing')
+  .addOption(
+    new Option(
+      '--timestamps <which>',
+      'keep old ones though retention may delete their records, or stamp all anew',
+    ).choices(['keep', 'now']),
+  )
   .action(async (topic: string, file: string | undefined, options: object) =>
     (await import('./publish.js')).publish(topic, file, options),
   )
@@ -63,15 +74,55 @@ command(weir, 'get <table> <key>', 'print one row of a table', 'weir get order-s
   async (table: string, key: string, options: object) => (await import('./get.js')).get(table, key, options),
 )
 
+command(
+  weir,
+  'export <name>',
+  "write a topic's records or a table's rows as an archive",
+  'weir export orders --since 7d --out orders.avro',
+)
+  .option('--out <file>', 'the file to write (default: standard output)')
+  .addOption(
+    new Option('--format <format>', "default: by the file's extension, or jsonl").choices(['avro', 'jsonl']),
+  )
+  .option('--since <time>', 'only records from then on: 2h back, or 2027-01-31T14:30 (local without a zone)')
+  .option('--until <time>', 'only records from before then')
+  .option('--force', 'replace the file if it exists')
+  .action(async (name: string, options: object) => (await import('./export.js')).exportTo(name, options))
+
+jobCommand(weir, 'why <job> <key>', 'explain what a job holds for a key, and what it waits for', 'weir why order-status order-17').action(
+  async (job: string, key: string, options: object) => (await import('./why.js')).why(job, key, options),
+)
+
+jobCommand(weir, 'rewind <job>', "take a job's offsets and state back together", 'weir rewind order-status --to 1d')
+  .requiredOption('--to <target>', 'start, a duration back such as 1d, a time (local without a zone), or a snapshot')
+  .option('--dry-run', 'print the plan and stop')
+  .option('--yes', 'do not ask')
+  .option('--resend', 'call effects and publish events again for the records that are reread')
+  .option('--no-resend', 'do not')
+  .option('--skip-missing', 'go to the oldest input that is left, with --to start or for a job with no state')
+  .action(async (job: string, options: RewindOptions) => (await import('./rewind.js')).rewind(job, options))
+
+jobCommand(weir, 'snapshot <job> [name]', 'name the present as a point to rewind to', 'weir snapshot order-status before-v2')
+  .option('--list', 'list the snapshots, as with no name')
+  .option('--delete', 'delete the one named')
+  .action(async (job: string, name: string | undefined, options: object) => (await import('./snapshot.js')).snapshot(job, name, options))
+
+jobCommand(weir, 'pause <job>', 'stop a job in all its runners, until it is resumed', 'weir pause order-status').action(
+  async (job: string, options: object) => (await import('./pause.js')).setPaused(job, true, options),
+)
+
+jobCommand(weir, 'resume <job>', 'let a paused job go on', 'weir resume order-status').action(
+  async (job: string, options: object) => (await import('./pause.js')).setPaused(job, false, options),
+)
+
 const dlq = weir.command('dlq').description("list, redrive or drop a job's dead letters")
 
 function dlqCommand(name: string, description: string, flags: string): Command {
-  return command(dlq, `${name} <job>`, description, `weir dlq ${name} order-status ${flags}`)
+  return jobCommand(dlq, `${name} <job>`, description, `weir dlq ${name} order-status ${flags}`)
     .option('--key <key>', 'only this key (may be repeated)', (key, keys: string[] = []) => [...keys, key])
     .option('--error <text>', 'only those whose reason has this text')
     .option('--since <time>', 'only those from then on: 2h back, or 2027-01-31T14:30 (local without a zone)')
     .option('--until <time>', 'only those from before then')
-    .option('--region <name>', 'the region of a perRegion job (default: WEIR_REGION)')
 }
 
 dlqCommand('list', 'print the letters that are neither redriven nor dropped', '--since 2h').action(

@@ -8,14 +8,16 @@ import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.
 import { ByteWriter } from '../records/byte-writer.js'
 import { murmur2, partitionOfHash } from '../records/partitioner.js'
 import { recordOf, type Outgoing } from '../runtime/outgoing.js'
+import type { Archived } from './archived.js'
+import { restored } from './restored.js'
 import { Spool } from './spool.js'
 
 /** Small enough to commit well inside a transaction's 10 s, even over a slow link. */
 export const TRANSACTION_BYTES = 4 * 1024 * 1024
 
-/** The records of one transaction: a run of the input, which starts at `line`. */
+/** The records of one transaction: a run of the input, which starts at `line`, if it has lines. */
 interface Parcel {
-  readonly line: number
+  readonly line: number | undefined
   readonly count: number
   readonly writes: readonly { partition: number; batches: (() => Buffer)[] }[]
 }
@@ -26,7 +28,9 @@ export class Publication {
   private readonly parcels: Parcel[] = []
   private readonly body = new ByteWriter()
   private writers = new Map<number, BatchWriter>()
-  private open = { line: 0, count: 0, bytes: 0 }
+  private open = { line: undefined as number | undefined, count: 0, bytes: 0 }
+  /** The earliest timestamp among the records. */
+  oldest = Infinity
 
   static async open(services: Services, channel: Channel, createTopic: boolean): Promise<Publication> {
     const topics = await requireTopics(services, [channel], createTopic)
@@ -38,19 +42,26 @@ export class Publication {
   constructor(
     private readonly engine: Engine,
     private readonly channel: Channel,
-    private readonly topic: TopicInfo,
+    readonly topic: TopicInfo,
     private readonly codec: Codec<unknown>,
   ) {}
 
-  /** Throws a `BadRecord`, and adds nothing, if the record cannot be published. */
-  add(outgoing: Outgoing, line: number): void {
+  /** Throws a `BadRecord`, and adds nothing, if the record cannot be published. May throw `Pending`. */
+  add(given: Outgoing | Archived, line?: number): void {
     const { body, topic } = this
-    const record = recordOf(this.channel, this.codec, outgoing, Date.now())
+    const record =
+      'offset' in given
+        ? restored(this.channel, this.codec, given, Date.now())
+        : recordOf(this.channel, this.codec, given, Date.now())
     body.length = 0
     writeBody(body, record)
     checkFits(topic, body.length)
     if (this.open.bytes >= TRANSACTION_BYTES) this.seal((batch) => this.spool.keep(batch))
-    const partition = partitionOfHash(murmur2(record.key), topic.partitions)
+    // Records without a key stay in order with those that they shared a partition with.
+    const partition = record.key?.length
+      ? partitionOfHash(murmur2(record.key), topic.partitions)
+      : Math.abs((given as Archived).partition) % topic.partitions
+    this.oldest = Math.min(this.oldest, record.timestamp)
     let writer = this.writers.get(partition)
     if (!writer) this.writers.set(partition, (writer = new BatchWriter(topic.maxBatchBytes)))
     writer.begin(record.timestamp, body.length).copy(body.view, 0, body.length)
@@ -121,7 +132,8 @@ function outcome(parcels: readonly Parcel[], done: number, unknown: number): str
   const run = (from: number, to: number, fate: string): string[] => {
     if (from === to) return []
     const [first, last] = [countOf(parcels.slice(0, from)) + 1, countOf(parcels.slice(0, to))]
-    return [`Records ${first} to ${last} (from line ${parcels[from]!.line}) ${fate}.`]
+    const { line } = parcels[from]!
+    return [`Records ${first} to ${last}${line === undefined ? '' : ` (from line ${line})`} ${fate}.`]
   }
   return [
     ...run(0, done, 'were published'),

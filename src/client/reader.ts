@@ -5,6 +5,7 @@ import type { TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import { RecordCursor } from '../records/record-cursor.js'
 import { homesOf } from './homes.js'
+import { interleave } from './interleave.js'
 import { rangesOf, scan, type Range } from '../ports/scan.js'
 import { keyOf, showRecord, type ShownRecord, type Source } from './shown-record.js'
 
@@ -13,6 +14,8 @@ const TOPIC_POLL_MS = 200
 
 /** Reading waits for it, which is how a slow consumer holds the reader back. */
 export type Deliver = (records: readonly ShownRecord[]) => Promise<void>
+
+type Visit = (at: RecordCursor, partition: number) => void
 
 /** A key's last record. The body is copied as text, which is compact and lets go of its batch. */
 interface Latest {
@@ -46,12 +49,37 @@ export class Reader {
 
   /** The last record of each key that is not deleted. Holds one partition's rows in memory at a time. */
   async rows(deliver: Deliver): Promise<void> {
+    const records: ShownRecord[] = []
+    await this.eachRow(
+      (at, partition) => void records.push(showRecord(this.services.codecs, this.source, partition, at)),
+      () => deliver(records.splice(0)),
+    )
+  }
+
+  /** The same rows, undecoded. A visit that throws `Pending` is repeated. */
+  async eachRow(visit: Visit, afterSome: () => Promise<void>): Promise<void> {
     for (const range of this.ranges) {
       const rows = [...(await this.latest(range)).values()].filter((row) => row !== null)
-      for (let at = 0; at < rows.length; at += ROWS_AT_ONCE) {
-        await deliver(await this.show(range, rows.slice(at, at + ROWS_AT_ONCE)))
+      for (let at = 0; at < rows.length;) {
+        const end = Math.min(at + ROWS_AT_ONCE, rows.length)
+        await whenReady(() => {
+          for (; at < end; at++) visit(this.open(rows[at]!), range.partition)
+        })
+        await afterSome()
       }
     }
+  }
+
+  /** All partitions together, each from its first record that is stamped `since` or later. */
+  async eachByTime(since: number | undefined, visit: Visit, afterSome: () => Promise<void>): Promise<void> {
+    const { engine } = this.services
+    // To Kafka, a negative time means an end of the log.
+    const starts =
+      since !== undefined && since > 0 && this.ranges.length > 0
+        ? await engine.listOffsets(this.ranges, since)
+        : []
+    const ranges = this.ranges.map((range, at) => ({ ...range, offset: starts[at] ?? range.offset }))
+    await interleave(engine, ranges, visit, afterSome)
   }
 
   /**
@@ -63,7 +91,9 @@ export class Reader {
     const homes = homesOf(key, this.ranges.length).map((partition) => this.ranges[partition]!)
     for (const range of new Set([...homes, ...(anywhere ? this.ranges : [])])) {
       const row = (await this.latest(range, key)).get(key)
-      if (row !== undefined) return row ? (await this.show(range, [row]))[0] : undefined
+      if (row === null) return undefined
+      if (row)
+        return whenReady(() => showRecord(this.services.codecs, this.source, range.partition, this.open(row)))
     }
     return undefined
   }
@@ -113,15 +143,8 @@ export class Reader {
     return rows
   }
 
-  private async show({ partition }: Range, rows: readonly Latest[]): Promise<ShownRecord[]> {
-    const shown: ShownRecord[] = []
-    await whenReady(() => {
-      for (const { body, offset, timestamp } of rows.slice(shown.length)) {
-        const at = this.cursor.openBody(Buffer.from(body, 'latin1'), 0, body.length, offset, timestamp)
-        shown.push(showRecord(this.services.codecs, this.source, partition, at))
-      }
-    })
-    return shown
+  private open({ body, offset, timestamp }: Latest): RecordCursor {
+    return this.cursor.openBody(Buffer.from(body, 'latin1'), 0, body.length, offset, timestamp)
   }
 }
 

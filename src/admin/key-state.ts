@@ -1,0 +1,64 @@
+import { withoutWindow } from '../client/homes.js'
+import { scan } from '../ports/scan.js'
+import { splitSlotKey } from '../operators/slots.js'
+import type { Engine } from '../ports/engine.js'
+import { ByteReader } from '../records/byte-reader.js'
+import { RecordCursor } from '../records/record-cursor.js'
+import { PARCEL } from '../runtime/parcel.js'
+import { RETRY_STORE } from '../runtime/retries.js'
+import { changeApplier } from '../state/changelog.js'
+import type { State } from '../state/state.js'
+
+export interface KeyPlace {
+  readonly key: string
+  readonly partition: number
+  readonly stateTopic: string
+  readonly tables: readonly string[]
+}
+
+const TASK_ENTRY = '@task:'
+
+/** Restores what a task has committed for one key. Memory holds nothing of other keys, and no file is used. */
+export async function restoreKey(engine: Engine, state: State, place: KeyPlace): Promise<void> {
+  const { key, partition, stateTopic, tables } = place
+  const changelogs = [stateTopic, ...tables].map((topic) => ({ topic, partition }))
+  const [starts, ends] = await Promise.all([
+    engine.listOffsets(changelogs, 'start'),
+    engine.listOffsets(changelogs, 'end'),
+  ])
+  for (const [index, changelog] of changelogs.entries()) {
+    const table = index === 0 ? undefined : changelog.topic
+    // Apart from the state, which would remember every entry that a busy key ever had.
+    const latest = new Map<string, { body: Buffer; timestamp: number }>()
+    await scan(engine, { ...changelog, offset: starts[index]!, end: ends[index]! }, (at) => {
+      if (at.keyStart < 0) return
+      const name = at.bytes.toString('utf8', at.keyStart, at.keyEnd)
+      if (at.valueStart < 0) latest.delete(name)
+      else if (table ? isRowOf(key, name) : isEntryOf(key, name, at)) {
+        const body = Buffer.from(at.bytes.subarray(at.bodyStart, at.bodyEnd))
+        latest.set(name, { body, timestamp: at.timestamp })
+      } else if (name.startsWith(RETRY_STORE)) latest.delete(name)
+    })
+    const apply = changeApplier(state, table)
+    for (const { body, timestamp } of latest.values())
+      apply(new RecordCursor().openBody(body, 0, body.length, 0, timestamp))
+  }
+}
+
+function isRowOf(key: string, rowKey: string): boolean {
+  return rowKey.startsWith(key) && (rowKey === key || withoutWindow(rowKey) === key)
+}
+
+/** Operators store under the key, under a numbered slot of it, or under a name of that length and the key. */
+function isEntryOf(key: string, name: string, at: RecordCursor): boolean {
+  if (name.startsWith(TASK_ENTRY)) return true
+  if (name.startsWith(`${RETRY_STORE}:`)) {
+    const reader = new ByteReader().open(at.bytes, at.valueStart, at.valueEnd)
+    // One in a later format is kept, for its store to refuse.
+    return reader.varint() !== PARCEL.version || PARCEL.read(reader).key === key
+  }
+  if (!name.endsWith(key)) return false
+  const stored = name.slice(name.indexOf(':') + 1)
+  const [slot, rest] = splitSlotKey(stored)
+  return stored === key || rest === key || rest.slice(slot) === key
+}

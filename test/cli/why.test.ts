@@ -1,0 +1,3 @@
+import { whyScenarios } from '../client/why-scenarios.js'
+
+whyScenarios(false)

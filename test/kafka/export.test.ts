@@ -1,0 +1,3 @@
+import { exportScenarios } from '../client/export-scenarios.js'
+
+exportScenarios(true)
