@@ -19,13 +19,12 @@ export interface Case {
   figures?(events: readonly bench.Item[]): Partial<Figures>
 }
 
+type KeyOf = (event: bench.Item, at: number) => string
+const ownKey: KeyOf = (event) => event.key
+
 function totalsOf(
   events: readonly bench.Item[],
-  {
-    keyOf = (event: bench.Item, _at: number) => event.key,
-    amountOf = (event: bench.Item) => event.amount,
-    add = bench.addInOrder,
-  } = {},
+  { keyOf = ownKey, amountOf = (event: bench.Item) => event.amount, add = bench.addInOrder } = {},
 ): Rows {
   const rows: Rows = new Map()
   events.forEach((event, at) => rows.set(keyOf(event, at), add(rows.get(keyOf(event, at)), amountOf(event))))

@@ -90,7 +90,7 @@ export async function caseProject(partitions, jobs, env = {}) {
 }
 
 /** A service for jobs to `post` to. A call is answered once `answer` has resolved for its body. */
-export async function endpoint(answer = (_body): unknown => undefined) {
+export async function endpoint(answer) {
   const calls = []
   const server = createServer((request, response) => {
     text(request).then(
