@@ -2,10 +2,12 @@ import { WeirError } from '../base/errors.js'
 import { rangesOf, scan, type Range } from '../ports/scan.js'
 import { showRecord, type ShownRecord } from '../client/shown-record.js'
 import type { Channel } from '../declarations/topic.js'
+import { readTimeline } from '../history/orders.js'
+import { stands, type Timeline } from '../history/timeline.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { redriveRecord } from '../runtime/dead-letter.js'
+import { redriveRecord, stampOfLetter } from '../runtime/dead-letter.js'
 import type { Batches } from '../runtime/outbox.js'
 import { jobTopics } from '../runtime/plan.js'
 import { Control } from '../runtime/control.js'
@@ -29,7 +31,8 @@ export class DeadLetters {
       if (topics.has(name)) return topics.get(name)!
       throw new WeirError(`There is no topic ${name}. Check WEIR_BROKERS, or first run the job once.`)
     })
-    return new DeadLetters(services, await Control.open(services.engine, group), letters!, shuffle!)
+    const control = await Control.open(services.engine, group)
+    return new DeadLetters(services, control, letters!, shuffle!, await readTimeline(control))
   }
 
   private constructor(
@@ -37,6 +40,7 @@ export class DeadLetters {
     private readonly control: Control,
     private readonly topic: TopicInfo,
     private readonly shuffle: TopicInfo,
+    private readonly timeline: Timeline,
   ) {}
 
   /** A partition at a time, oldest first. Values are decoded with the schemas of `channels`. */
@@ -119,7 +123,9 @@ export class DeadLetters {
     let open = after
     const consider = (at: RecordCursor): void => {
       if (open < at.offset) open = settled.nextOpen(range.partition, at.offset)
-      if (open === at.offset && matches(codecs, at, filter)) visit(at, after)
+      // A rewind has read the originals of those that no longer stand again.
+      const standing = this.timeline.length === 0 || stands(this.timeline, stampOfLetter(at.headers()))
+      if (open === at.offset && standing && matches(codecs, at, filter)) visit(at, after)
       after = at.offset + 1
     }
     return scan(engine, { ...range, offset: after }, consider, { afterSlice })

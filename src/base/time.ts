@@ -23,3 +23,10 @@ export function parseTime(where: string, text: string, now = Date.now()): number
   }
   return time
 }
+
+/** In full, in the local zone: `2027-01-31 14:30:00.000 +01:00`. */
+export function formatTime(time: number): string {
+  const minutes = -new Date(time).getTimezoneOffset()
+  const clock = new Date(time + minutes * 60_000).toISOString().slice(0, -1).replace('T', ' ')
+  return `${clock} ${minutes < 0 ? '-' : '+'}${new Date(Math.abs(minutes) * 60_000).toISOString().slice(11, 16)}`
+}

@@ -3,21 +3,16 @@ import type { LetterFilter } from '../admin/letter.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { parseTime } from '../base/time.js'
-import { checkName } from '../declarations/topic.js'
-import { selectJobs } from '../project/jobs.js'
-import { loadProject, type Project } from '../project/project.js'
-import { groupOf } from '../runner/planner.js'
+import type { Project } from '../project/project.js'
 import { print, printEach } from './output.js'
 import { jsonLine, letterLine } from './record-lines.js'
-import { withServices } from './with-services.js'
+import { withJob, type JobOptions } from './with-job.js'
 
-export interface DlqOptions {
-  readonly json?: boolean
+export interface DlqOptions extends JobOptions {
   readonly key?: string[]
   readonly error?: string
   readonly since?: string
   readonly until?: string
-  readonly region?: string
   readonly all?: boolean
 }
 
@@ -64,19 +59,12 @@ function isEmpty(filter: LetterFilter): boolean {
   return Object.values(filter).every((condition) => condition === undefined)
 }
 
-async function withLetters(
+function withLetters(
   name: string,
-  { region }: DlqOptions,
+  options: DlqOptions,
   work: (letters: DeadLetters | undefined, project: Project) => Promise<void>,
 ): Promise<void> {
-  const project = await loadProject()
-  const { job } = selectJobs(project.jobs, [name])[0]!
-  if (region !== undefined) {
-    checkName('--region', region, 50)
-    if (!job.perRegion) throw new WeirError(`${name} is not a perRegion job. Leave out --region.`)
-  }
-  const group = groupOf(job, region ?? project.settings.region)
-  await withServices(project.settings, async (services) =>
+  return withJob(name, options, async ({ services, group, project }) =>
     work(await DeadLetters.open(services, group), project),
   )
 }

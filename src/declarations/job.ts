@@ -48,6 +48,8 @@ export interface JobOptions<From, Inject> {
   readonly stopAfter?: { readonly inARow?: number; readonly share?: number }
   /** How long RxJS's own asynchronous operators may hold a message. Default: `'30s'`. */
   readonly timeout?: Duration
+  /** How often a point to rewind to is made, and how long it stays. Default: every 5 minutes, for 7 days. */
+  readonly history?: { readonly every?: Duration; readonly keep?: Duration }
   /** Names of stored state that no operator uses any more, to be deleted. */
   readonly dropState?: readonly string[]
 }
@@ -63,6 +65,7 @@ export interface Job<From = Inputs, Inject = Injections> {
   readonly retry: RetryPolicy
   readonly stopAfter: { readonly inARow: number; readonly share: number }
   readonly timeoutMs: number
+  readonly history: { readonly everyMs: number; readonly keepMs: number }
   readonly dropState: readonly string[]
 }
 
@@ -76,6 +79,7 @@ const OPTIONS = [
   'retry',
   'stopAfter',
   'timeout',
+  'history',
   'dropState',
 ]
 
@@ -111,6 +115,7 @@ export function job<const From extends Inputs, const Inject extends Injections =
     retry: retryPolicy(where, options.retry, { attempts: 3, delayMs: 250 }),
     stopAfter: failureLimits(where, options.stopAfter),
     timeoutMs: parseDuration(`timeout of ${where}`, options.timeout ?? '30s'),
+    history: historyOf(where, options.history),
     dropState,
   }
 }
@@ -134,6 +139,15 @@ function failureLimits(where: string, options: Partial<Job['stopAfter']> = {}): 
   if (!(share > 0 && share <= 1))
     throw badOption(`stopAfter.share of ${where}`, 'above 0 and at most 1', share)
   return { inARow: inARow === Infinity ? inARow : wholeNumber(`stopAfter.inARow of ${where}`, inARow), share }
+}
+
+function historyOf(where: string, options: JobOptions<never, never>['history'] = {}): Job['history'] {
+  checkOptions(`history of ${where}`, options, ['every', 'keep'])
+  const everyMs = parseDuration(`history.every of ${where}`, options.every ?? '5m')
+  const keepMs = parseDuration(`history.keep of ${where}`, options.keep ?? '7d')
+  if (everyMs < 100 || everyMs > keepMs)
+    throw badOption(`history.every of ${where}`, 'from 100 ms up to history.keep', options.every)
+  return { everyMs, keepMs }
 }
 
 function checkInputs(where: string, from: Inputs): void {

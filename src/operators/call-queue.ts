@@ -121,6 +121,10 @@ export class CallQueue<M extends Message, Result> {
     })
   }
 
+  holds(key: string): boolean {
+    return this.queues.first(key) !== undefined
+  }
+
   add(message: M): void {
     const { step } = this
     const { key } = message

@@ -24,13 +24,20 @@ export function effect<M extends Message>(
   checkFunction('The first argument of effect()', write)
   checkOptions('effect()', options, CALL_OPTIONS)
   const settings = callSettings('effect()', options)
-  return operator<M, M>({ kind: 'effect', name: options.name ?? 'effect' }, (step) => {
+  const { name = 'effect' } = options
+  return operator<M, M>({ kind: 'effect', name, sends: `the calls of "${name}"` }, (step) => {
     const queue = new CallQueue<M, unknown>(step, settings, {
       afterCommit: true,
-      call: (attempt, call) => write(attempt.message, new LazyCall(step, attempt, call)),
+      call: (attempt, call) =>
+        step.isMuted(attempt.message) || write(attempt.message, new LazyCall(step, attempt, call)),
       finish: (message) => step.emit(message),
     })
-    return (message) => queue.add(message)
+    return (message) => {
+      // One that needs no call waits for neither a commit nor the rate, but it may not overtake.
+      if (!step.isMuted(message) || queue.holds(message.key)) return queue.add(message)
+      step.count('muted')
+      step.emit(message)
+    }
   })
 }
 

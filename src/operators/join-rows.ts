@@ -1,4 +1,5 @@
 import type { Message } from '../declarations/message.js'
+import { epochOf } from '../records/row-label.js'
 import { expiring } from './expiry.js'
 import { INTEGER, nullable, record, TEXT } from './formats.js'
 import { slotKey } from './slots.js'
@@ -6,6 +7,8 @@ import type { Held, Step, Store } from './step.js'
 
 /** What decides which of two messages for one key is the later. */
 interface Rank {
+  /** Rises when the job that writes the table is rewound. */
+  readonly epoch: number
   readonly version: number | null
   readonly timestamp: number
   readonly source: string
@@ -24,7 +27,13 @@ export class JoinRows<R extends Message> {
     keepMs: number,
     byVersion: boolean,
   ) {
-    const rank = { version: nullable(INTEGER), timestamp: INTEGER, source: TEXT, offset: INTEGER }
+    const rank = {
+      epoch: INTEGER,
+      version: nullable(INTEGER),
+      timestamp: INTEGER,
+      source: TEXT,
+      offset: INTEGER,
+    }
     const held = step.heldFormat<R>()
     this.latest = step.store(record({ ...rank, held }))
     this.deleted = expiring(step, step.store(record<Rank>(rank), 'deleted'), keepMs)
@@ -69,9 +78,11 @@ export class JoinRows<R extends Message> {
   }
 }
 
-function rankOf({ version, timestamp, topic, partition, offset }: Message): Rank {
+function rankOf(message: Message): Rank {
+  const { version, timestamp, topic, partition, offset } = message
   const source = `${topic}:${partition}`
   return {
+    epoch: epochOf(message),
     version: Number.isSafeInteger(version) ? version! : null,
     timestamp: Math.floor(timestamp),
     source,
@@ -81,6 +92,7 @@ function rankOf({ version, timestamp, topic, partition, offset }: Message): Rank
 
 /** Forwarded rows can arrive in any order, so arrival says nothing. */
 function replaces(next: Rank, known: Rank): boolean {
+  if (next.epoch !== known.epoch) return next.epoch > known.epoch
   if (next.version !== null && known.version !== null && next.version !== known.version) {
     return next.version > known.version
   }

@@ -1,7 +1,7 @@
 import { storedSlots, type Slot } from './facts.js'
 import { INTEGER } from './formats.js'
 import { scanSlots, slotKey } from './slots.js'
-import type { Format, Step, Store } from './step.js'
+import { SERIAL_PART, type Format, type Step, type Store } from './step.js'
 
 /** Numbers are reserved in the state this many at a time. */
 const RESERVED_AT_ONCE = 1024
@@ -30,7 +30,7 @@ export class KeyQueues<Value> {
     format: Format<Value>,
   ) {
     this.values = step.store(format, 'queue')
-    this.reservation = step.store(INTEGER, 'serial')
+    this.reservation = step.store(INTEGER, SERIAL_PART)
     step.waiting(() => this.size)
     step.onRestored(() => {
       this.nextSerial = this.reserved = this.reservation.get('') ?? 0

@@ -11,7 +11,11 @@ interface Stored {
   readonly due: number
   /** The id of the message that set it, from which the ids of what it publishes follow. */
   readonly cause: string
+  /** When it was set, or 0 if a muted message set it. */
+  readonly setAt: number
 }
+
+export const TIMER = record<Stored>({ due: INTEGER, cause: TEXT, setAt: INTEGER })
 
 /** Named timers for each key, kept as state. One that fires is a message whose value is its name. */
 export class KeyTimers {
@@ -22,7 +26,7 @@ export class KeyTimers {
     private readonly step: Step<unknown>,
     private readonly fire: (fired: Message<string>) => void,
   ) {
-    this.store = step.store(record<Stored>({ due: INTEGER, cause: TEXT }), 'timers')
+    this.store = step.store(TIMER, 'timers')
     this.timers = step.timers((id) => this.firing(id))
     step.onRedrive('timer', fire)
     step.explains((key) => this.explain(key))
@@ -38,7 +42,11 @@ export class KeyTimers {
     if (!Number.isSafeInteger(due))
       throw new BadRecord(`a timer's time must be milliseconds since 1970, but is ${time}`)
     const id = idOf(cause.key, name)
-    this.store.put(id, { due, cause: this.step.idOf(cause) })
+    this.store.put(id, {
+      due,
+      cause: this.step.idOf(cause),
+      setAt: this.step.isMuted(cause) ? 0 : this.step.now,
+    })
     // One that is set for the past still waits for the input that there is now.
     this.timers.set(id, Math.max(due, this.step.now))
   }
@@ -67,7 +75,7 @@ export class KeyTimers {
       // It may have been set again, or cleared, while this waited behind a retry.
       if (!stored || this.timers.has(id)) return undefined
       this.store.delete(id)
-      return step.invent(key, name, `${stored.cause}/${name}`)
+      return step.invent(key, name, `${stored.cause}/${name}`, step.isTimerMuted(stored.cause, stored.setAt))
     }
     return {
       key,

@@ -64,27 +64,30 @@ export function perKey<M extends Message, State, Out = unknown>(
   const lifetimeMs = optionalDuration('expireAfter of perKey()', options.expireAfter)
   const name = options.name ?? table?.name ?? 'perKey'
 
-  return operator<M, Message<Out>>({ kind: 'perKey', name, ...(table && { writes: table }) }, (step) => {
-    const states = table
-      ? publicStates(step, table, lifetimeMs)
-      : privateStates(step, state as Schema<State>, lifetimeMs)
-    const run = (
-      cause: Message,
-      what: string,
-      callback: (context: KeyContext<State, Out>) => unknown,
-    ): void => {
-      const { context, close } = openContext<State, Out>(step, cause, states, onTimer && timers)
-      try {
-        refusePromise(callback(context), `${what} of perKey()`)
-      } finally {
-        close()
+  return operator<M, Message<Out>>(
+    { kind: 'perKey', name, sends: `any events that "${name}" publishes`, ...(table && { writes: table }) },
+    (step) => {
+      const states = table
+        ? publicStates(step, table, lifetimeMs)
+        : privateStates(step, state as Schema<State>, lifetimeMs)
+      const run = (
+        cause: Message,
+        what: string,
+        callback: (context: KeyContext<State, Out>) => unknown,
+      ): void => {
+        const { context, close } = openContext<State, Out>(step, cause, states, onTimer && timers)
+        try {
+          refusePromise(callback(context), `${what} of perKey()`)
+        } finally {
+          close()
+        }
       }
-    }
-    const timers = new KeyTimers(step, (fired) =>
-      run(fired, 'onTimer', (context) => onTimer?.(fired.value, context)),
-    )
-    return (message) => run(message, 'onMessage', (context) => onMessage(message, context))
-  })
+      const timers = new KeyTimers(step, (fired) =>
+        run(fired, 'onTimer', (context) => onTimer?.(fired.value, context)),
+      )
+      return (message) => run(message, 'onMessage', (context) => onMessage(message, context))
+    },
+  )
 }
 
 interface States<State> {

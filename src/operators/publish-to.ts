@@ -31,12 +31,15 @@ export function publishTo<M extends Message>(
 ): MonoTypeOperatorFunction<M> {
   checkKind('The first argument of publishTo()', topic, 'topic')
   checkFunction('The second argument of publishTo()', eventOf)
-  return operator<M, M>({ kind: 'publishTo', name: `to ${topic.name}`, stateless: true }, (step) => {
-    step.publishes(topic)
-    return (message) => {
-      const event = eventOf(message)
-      if (event !== undefined && event !== null) step.publish(topic, event, message)
-      step.emit(message)
-    }
-  })
+  return operator<M, M>(
+    { kind: 'publishTo', name: `to ${topic.name}`, stateless: true, sends: `events to ${topic.name}` },
+    (step) => {
+      step.publishes(topic)
+      return (message) => {
+        const event = eventOf(message)
+        if (event !== undefined && event !== null) step.publish(topic, event, message)
+        step.emit(message)
+      }
+    },
+  )
 }

@@ -4,9 +4,13 @@ import type { Schema } from '../declarations/schema.js'
 import type { Table, Topic } from '../declarations/topic.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
+import type { Fact } from './facts.js'
 
 /** Links a message to the record that it came from. Copying a message with `...` keeps the link. */
 export const ORIGIN = Symbol.for('weir.origin')
+
+/** The part of a store that holds a counter. It must never give a number twice, so no rewind takes it back. */
+export const SERIAL_PART = 'serial'
 
 /** What the runtime gives an operator, in one task. All that it does through this commits together. */
 export interface Step<Out> extends StepState, StepMessages, StepScheduling, StepReports {
@@ -48,10 +52,14 @@ export interface StepMessages {
   /** The same, with no check of the value. */
   imitate<M extends Message>(topic: string, key: string, value: unknown): M
   /** A message that no record caused. `cause` must tell it from all others of this operator. */
-  invent<Value>(key: string, value: Value, cause: string): Message<Value>
+  invent<Value>(key: string, value: Value, cause: string, muted?: boolean): Message<Value>
   /** A UUID for what this operator does with a message, the same whenever the input is replayed. */
   idOf(message: Message, ordinal?: number): string
 
+  /** After `--no-resend`: whether the job had finished with this message before, and so must not send for it. */
+  isMuted(message: Message): boolean
+  /** The same for a timer, by the id of what set it, and when. One that a muted message set counts as old. */
+  isTimerMuted(cause: string, setAt: number): boolean
   /** Names a topic ahead of `publish`, so that it is checked at the start. */
   publishes(topic: Topic): void
   /** Writes an event. A missing key is that of `cause`, and a missing id is `idOf(cause, ordinal)`. */
@@ -101,6 +109,11 @@ export interface StepReports {
   failed(key: string, error: unknown): void
   /** Reports how many messages the operator holds. */
   waiting(count: () => number): void
+  /**
+   * Tells `weir why` what is stored for a key. `explain` reads the stores alone: `onRestored` is not called, and
+   * they hold only the entries that `admin/key-state.ts` takes to be that key's.
+   */
+  explains(explain: (key: string) => Fact[]): void
 }
 
 export const FIGURES = [
@@ -113,6 +126,7 @@ export const FIGURES = [
   'expired',
   'published',
   'called',
+  'muted',
   'deadLettered',
 ] as const
 export type Figure = (typeof FIGURES)[number]
@@ -202,6 +216,8 @@ export interface StepOptions extends InputOptions {
   readonly name: string
   /** The operator takes its name from this table, so the user cannot rename it. */
   readonly writes?: Table
+  /** What it sends outside the job, for a rewind's plan. */
+  readonly sends?: string
   /** It keeps nothing, so it takes messages wherever they are, and its name need not be unique. */
   readonly stateless?: boolean
 }

@@ -1,5 +1,5 @@
 // A row's label is one number that holds the version of the message that made it, and whether the row vouches
-// for that version having passed. On the table's topic these are two headers.
+// for that version having passed. On the table's topic these are headers.
 import { ByteReader } from './byte-reader.js'
 import { ByteWriter } from './byte-writer.js'
 import { writeField, writeText } from './fields.js'
@@ -14,6 +14,8 @@ const PASSED = encoded((out) => {
   writeText(out, 'weir-ok')
   writeField(out, null)
 })
+/** On rows and deletes that were written after a rewind. A higher epoch outranks any version. */
+export const EPOCH_HEADER = 'weir-epoch'
 const ZERO = 0x30
 const reader = new ByteReader()
 
@@ -31,12 +33,19 @@ export function versionIn(label: number): number | undefined {
 }
 
 /** Writes a record's count of headers, and the headers. */
-export function writeLabelHeaders(out: ByteWriter, label: number): void {
-  if (label === NO_VERSION) return out.varint(0)
-  out.varint(isVouching(label) ? 2 : 1)
-  out.copy(VERSION.view, 0, VERSION.length)
-  writeText(out, String(versionIn(label)))
+export function writeLabelHeaders(out: ByteWriter, label: number, epoch: number): void {
+  out.varint(Number(label !== NO_VERSION) + Number(isVouching(label)) + Number(epoch > 0))
+  if (label !== NO_VERSION) {
+    out.copy(VERSION.view, 0, VERSION.length)
+    writeText(out, String(versionIn(label)))
+  }
   if (isVouching(label)) out.copy(PASSED.view, 0, PASSED.length)
+  if (epoch > 0) for (const text of [EPOCH_HEADER, String(epoch)]) writeText(out, text)
+}
+
+export function epochOf({ headers }: { readonly headers: Readonly<Record<string, string>> }): number {
+  const epoch = Number(headers[EPOCH_HEADER] ?? 0)
+  return Number.isSafeInteger(epoch) ? epoch : 0
 }
 
 /** Weir writes these headers first, where they can be read without allocating. */

@@ -1,11 +1,14 @@
 import { Outage } from '../base/errors.js'
 import { log } from '../base/log.js'
-import type { Candidate, Engine, GroupMember, Membership, TopicPartition } from '../ports/engine.js'
-import { inputsOfTask, type Plan } from '../runtime/plan.js'
+import type { Engine, GroupMember, Membership, TopicPartition } from '../ports/engine.js'
+import { Control } from '../runtime/control.js'
+import type { Plan } from '../runtime/plan.js'
 import { catchUp } from '../runtime/progress.js'
 import { addFigures, noFigures } from '../runtime/tally.js'
 import { savedPartitions } from '../state/files.js'
 import { assignTasks } from './assignor.js'
+import { assignGroup } from './group-assignment.js'
+import { watchHalts, type Halt } from './halts.js'
 import type { HostStatus } from './job-host.js'
 import type { Slot } from './slot.js'
 import { unlessGone, type Thread } from './thread.js'
@@ -28,13 +31,6 @@ export interface JobRunnerOptions {
   failed(error: unknown): void
 }
 
-/** What a member tells the group's leader. */
-interface Claim {
-  readonly generation: number
-  readonly owned: readonly number[]
-  readonly saved: readonly number[]
-}
-
 /** One job in this process: its member of the group, which hands the tasks that it is given to threads. */
 export class JobRunner {
   private member: GroupMember | undefined
@@ -42,6 +38,7 @@ export class JobRunner {
   private shares = new Map<string, number[]>()
   private readonly used = new Set<Thread>()
   private serving = false
+  private paused = false
   private readonly stopping = new AbortController()
   /** Changes of assignment are carried out one after another. */
   private changes: Promise<unknown> = Promise.resolve()
@@ -57,8 +54,37 @@ export class JobRunner {
   }
 
   start(): void {
+    const { engine } = this.options
+    const { group, controlTopic, topics } = this.plan
+    watchHalts(
+      new Control(engine, group, topics.get(controlTopic)!),
+      (halt) => this.obey(halt),
+      this.stopping.signal,
+    ).catch((error: unknown) => this.stopped || this.options.failed(error))
+    this.partitionCheck = setInterval(() => void this.checkPartitions(), CHECK_PARTITIONS_MS)
+  }
+
+  /** A halted job is out of its group, which is how a command knows that it has stopped. */
+  private obey(halt: Halt | undefined): void {
+    const { job } = this.plan
+    this.paused = halt === 'paused'
+    if (halt)
+      log.info(
+        halt === 'paused'
+          ? `${job} is paused. \`weir resume ${job}\` sets it going.`
+          : `${job} waits for a command`,
+      )
+    void this.inTurn(async () => {
+      if (!halt) return void (this.member ??= this.stopped ? undefined : this.join())
+      await this.suspend(true)
+      await this.member?.leave()
+      this.member = undefined
+    })
+  }
+
+  private join(): GroupMember {
     const { engine, slot, sessionTimeoutMs } = this.options
-    this.member = engine.joinGroup({
+    const own: GroupMember = engine.joinGroup({
       group: this.plan.group,
       instanceId: slot.instanceId,
       topics: [...this.plan.inputs, this.plan.shuffleTopic],
@@ -70,11 +96,12 @@ export class JobRunner {
         )
       },
       assign: (candidates) => assignGroup(this.plan, candidates),
-      assigned: (member, partitions) => void this.inTurn(() => this.serve(member, partitions)),
+      assigned: (member, partitions) =>
+        void this.inTurn(async () => this.member === own && this.serve(member, partitions)),
       revoked: (lost) => this.inTurn(() => this.suspend(!lost)),
       failed: (error) => this.options.failed(error),
     })
-    this.partitionCheck = setInterval(() => void this.checkPartitions(), CHECK_PARTITIONS_MS)
+    return own
   }
 
   /** Gives the tasks up and takes them again, from their last commit. */
@@ -84,17 +111,19 @@ export class JobRunner {
 
   /** Waits until the group has committed all that the inputs hold now, or the job stops. Returns their ends. */
   caughtUp(): Promise<number[]> {
-    return catchUp(this.options.engine, this.plan, this.stopping.signal).catch((error: unknown) => {
-      if (!this.stopped) this.options.failed(error)
-      return []
-    })
+    return catchUp(this.options.engine, this.plan, this.stopping.signal, () => this.paused).catch(
+      (error: unknown) => {
+        if (!this.stopped) this.options.failed(error)
+        return []
+      },
+    )
   }
 
   async status(): Promise<HostStatus> {
     const { serving } = this
     const hosts = await this.onThreads((thread) => thread.call('status', this.plan.job))
     return {
-      busy: !serving || !this.serving || hosts.some((host) => host.busy),
+      busy: !this.paused && (!serving || !this.serving || hosts.some((host) => host.busy)),
       figures: hosts.reduce((sum, host) => addFigures(sum, host.figures), noFigures()),
       waiting: hosts.reduce((sum, host) => sum + host.waiting, 0),
     }
@@ -177,39 +206,13 @@ export class JobRunner {
     }
   }
 
-  private inTurn(change: () => Promise<void>): Promise<void> {
-    const done = this.changes.then(change).catch(unlessGone)
+  private inTurn(change: () => Promise<unknown>): Promise<void> {
+    const done = this.changes.then(async () => void (await change())).catch(unlessGone)
     return (this.changes = done.catch((error: unknown) => this.options.failed(error)))
   }
 
   private async onThreads<T>(call: (thread: Thread) => Promise<T>): Promise<T[]> {
     const results = await Promise.all([...this.used].map((thread) => call(thread).catch(unlessGone)))
     return results.filter((result) => result !== undefined)
-  }
-}
-
-/** Partition p of every input goes to one member, with partition p of the shuffle topic, which names the task. */
-function assignGroup(plan: Plan, candidates: readonly Candidate[]): Map<string, TopicPartition[]> {
-  // While a deploy adds an input, tasks go only to members that read it.
-  const topics = new Set(candidates.flatMap((candidate) => candidate.topics))
-  const complete = candidates.filter((candidate) => candidate.topics.length === topics.size)
-  const claimants = (complete.length > 0 ? complete : candidates)
-    .map(({ memberId, userData }) => ({ id: memberId, ...claimOf(userData) }))
-    .sort((a, b) => b.generation - a.generation)
-  const shares = assignTasks([...Array(plan.partitions).keys()], claimants)
-  return new Map(
-    candidates.map(({ memberId }) => [
-      memberId,
-      (shares.get(memberId) ?? []).flatMap((task) => inputsOfTask(plan, task)),
-    ]),
-  )
-}
-
-function claimOf(userData: Buffer): Claim {
-  return {
-    generation: -1,
-    owned: [],
-    saved: [],
-    ...(JSON.parse(userData.toString() || '{}') as Partial<Claim>),
   }
 }

@@ -5,6 +5,9 @@ import { requireTopics, specOf, type Services } from '../project/services.js'
 import { jobTopics, OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
 import { checkEveryVersion, type Topology } from '../runtime/topology.js'
 
+/** Messages on their way between tasks must outlast a runner's absence, however short the job's history. */
+const LEAST_RETENTION_MS = 7 * 86_400_000
+
 export function groupOf(job: Job, region: string | undefined): string {
   if (!job.perRegion) return job.name
   if (region !== undefined) return `${job.name}.${region}`
@@ -23,7 +26,7 @@ export async function planJob(
   const own = jobTopics(group)
   const inputs = Object.values(job.from)
   const tables = topology.tables.map((table) => table.name)
-  const ownNames = [own.stateTopic, own.shuffleTopic, own.deadLetterTopic, own.controlTopic, ...tables]
+  const ownNames = [...Object.values<string>({ ...own }), ...tables]
   const [outside, existing] = await Promise.all([
     requireTopics(
       services,
@@ -44,13 +47,17 @@ export async function planJob(
       Math.max(OWN_BATCH_BYTES, ...inputInfos.map((info) => info.maxBatchBytes + 2 ** 16)),
     ),
   }
+  const keptFor = (ms: number) => ({ ...roomy, 'cleanup.policy': 'delete', 'retention.ms': String(ms) })
+  const historyMs = job.history.keepMs + job.history.everyMs
   const specs: TopicSpec[] = [
     { name: own.stateTopic, partitions, config: { ...roomy, 'cleanup.policy': 'compact' } },
-    { name: own.shuffleTopic, partitions, config: { ...roomy, 'cleanup.policy': 'delete' } },
+    { name: own.shuffleTopic, partitions, config: keptFor(Math.max(historyMs, LEAST_RETENTION_MS)) },
+    { name: own.undoTopic, partitions, config: keptFor(historyMs) },
+    { name: own.marksTopic, partitions: 1, config: keptFor(historyMs) },
     {
       name: own.deadLetterTopic,
       partitions,
-      config: { ...roomy, 'cleanup.policy': 'delete', 'retention.ms': '-1' },
+      config: keptFor(-1),
     },
     { name: own.controlTopic, partitions: 1, config: { ...roomy, 'cleanup.policy': 'compact' } },
     ...topology.tables.map((table) => specOf(table, partitions)),

@@ -1,6 +1,7 @@
 import { UnknownFormat, WeirError } from '../base/errors.js'
 import { rangesOf, scan } from '../ports/scan.js'
-import { Fenced, type Engine, type Producer, type TopicInfo } from '../ports/engine.js'
+import { Fenced, type Engine, type Producer, type TopicInfo, type Transaction } from '../ports/engine.js'
+import type { RecordCursor } from '../records/record-cursor.js'
 import { Batches } from './outbox.js'
 import { jobTopics } from './plan.js'
 
@@ -21,23 +22,49 @@ export class Control {
     throw new WeirError(`There is no topic ${controlTopic}. Check WEIR_BROKERS, or first run the job once.`)
   }
 
-  private constructor(
+  constructor(
     private readonly engine: Engine,
     private readonly group: string,
     readonly topic: TopicInfo,
   ) {}
 
   /** A section's entries by name, with everything that was committed before the call. */
-  async read<T>({ prefix, format }: Section<T>): Promise<Map<string, T>> {
+  async read<T>(section: Section<T>): Promise<Map<string, T>> {
     const texts = new Map<string, string>()
     const [range] = await rangesOf(this.engine, this.topic)
-    await scan(this.engine, range!, (at) => {
-      const { key, value } = at.record()
-      const name = key?.toString()
-      if (!name?.startsWith(prefix)) return
-      if (value) texts.set(name.slice(prefix.length), value.toString())
-      else texts.delete(name.slice(prefix.length))
-    })
+    await scan(this.engine, range!, (at) => collect(section, texts, at))
+    return this.parse(section, texts)
+  }
+
+  /** Calls `changed` with a section's entries now, and whenever the topic has news, until `signal` aborts. */
+  async watch<T>(
+    section: Section<T>,
+    changed: (entries: Map<string, T>) => void,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const texts = new Map<string, string>()
+    const report = (): Promise<void> => Promise.resolve(changed(this.parse(section, texts)))
+    const [range] = await rangesOf(this.engine, this.topic)
+    await scan(this.engine, range!, (at) => collect(section, texts, at), { signal })
+    await report()
+    const rest = { ...range!, offset: range!.end, end: Infinity }
+    await scan(this.engine, rest, (at) => collect(section, texts, at), { signal, afterSlice: report })
+  }
+
+  /**
+   * Runs `work` as the job's only command: an earlier one can commit no more, and what it left open is settled.
+   * So `work` may act on what it reads, but not on what was read before.
+   */
+  async exclusively<T>(work: (writer: ControlWriter) => Promise<T>, role = 'admin'): Promise<T> {
+    const producer = await this.engine.openProducer(`weir.${this.group}.${role}`)
+    try {
+      return await work(new ControlWriter(producer, this.topic))
+    } finally {
+      await producer.close()
+    }
+  }
+
+  private parse<T>({ prefix, format }: Section<T>, texts: ReadonlyMap<string, string>): Map<string, T> {
     return new Map(
       [...texts].map(([name, text]) => {
         const stored = JSON.parse(text) as { format: number; entry: T }
@@ -46,19 +73,14 @@ export class Control {
       }),
     )
   }
+}
 
-  /**
-   * Runs `work` as the job's only command: an earlier one can commit no more, and what it left open is settled.
-   * So `work` may act on what it reads, but not on what was read before.
-   */
-  async exclusively<T>(work: (writer: ControlWriter) => Promise<T>): Promise<T> {
-    const producer = await this.engine.openProducer(`weir.${this.group}.admin`)
-    try {
-      return await work(new ControlWriter(producer, this.topic))
-    } finally {
-      await producer.close()
-    }
-  }
+function collect({ prefix }: Section<unknown>, texts: Map<string, string>, at: RecordCursor): void {
+  const { key, value } = at.record()
+  const name = key?.toString()
+  if (!name?.startsWith(prefix)) return
+  if (value) texts.set(name.slice(prefix.length), value.toString())
+  else texts.delete(name.slice(prefix.length))
 }
 
 /** Commits changes to the control topic together with the records that they account for. */
@@ -67,7 +89,7 @@ export class ControlWriter {
   readonly batches = new Batches()
 
   constructor(
-    private readonly producer: Producer,
+    readonly producer: Producer,
     private readonly topic: TopicInfo,
   ) {}
 
@@ -81,10 +103,10 @@ export class ControlWriter {
     })
   }
 
-  async commit(): Promise<void> {
+  async commit(consumed?: Transaction['consumed']): Promise<void> {
     const writes = this.batches.finish()
     if (writes.length === 0) return
-    await this.producer.commit({ writes }).catch((error: unknown) => {
+    await this.producer.commit({ writes, consumed }).catch((error: unknown) => {
       if (!(error instanceof Fenced)) throw error
       throw new Fenced('Another command on this job has taken over, or the transaction timed out.', {
         cause: error,

@@ -1,5 +1,6 @@
 import { messageOf, UnknownFormat } from '../base/errors.js'
 import { userFrames } from '../base/stack.js'
+import type { Stamp } from '../history/timeline.js'
 import { writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { Header, RawRecord } from '../records/record.js'
@@ -11,7 +12,12 @@ const FORMAT = 1
 const LONGEST_REASON = 4000
 
 /** The original record, with headers after its own that say where it was, what failed and where it re-enters. */
-export function deadLetterOf({ entry, key, envelope }: Parcel, error: unknown, now: number): RawRecord {
+export function deadLetterOf(
+  { entry, key, envelope }: Parcel,
+  error: unknown,
+  stamp: Stamp,
+  now: number,
+): RawRecord {
   const { origin, changes } = envelope
   const original = origin.record()?.record()
   const facts = {
@@ -21,6 +27,8 @@ export function deadLetterOf({ entry, key, envelope }: Parcel, error: unknown, n
     partition: origin.partition,
     offset: origin.offset,
     timestamp: origin.timestamp,
+    'at-epoch': stamp.epoch,
+    'at-mark': stamp.mark,
     step: entry,
     key,
     stack: userFrames(error).join('\n'),
@@ -57,5 +65,12 @@ export function redriveRecord({ key, value, headers }: RawRecord, now: number): 
   const bytes = fact('original') === 'none' ? undefined : body.bytes
   const origin = new Origin(fact('topic'), partition, offset, timestamp, bytes, 0, body.length, fact('trail'))
   const envelope = new Envelope(origin, fact('changes') ? Buffer.from(fact('changes'), 'base64') : undefined)
-  return shuffleRecord({ entry: fact('step'), key: fact('key'), envelope }, now)
+  // Under the letter's own stamp: a rewind that rereads the original then passes over the redrive too.
+  return shuffleRecord({ entry: fact('step'), key: fact('key'), envelope }, stampOfLetter(headers), now)
+}
+
+export function stampOfLetter(headers: readonly Header[]): Stamp {
+  const number = (wanted: string): number =>
+    Number(headers.findLast(([name]) => name === wanted)?.[1]?.toString() ?? 0)
+  return { epoch: number('weir-at-epoch'), mark: number('weir-at-mark') }
 }

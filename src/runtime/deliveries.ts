@@ -1,8 +1,11 @@
 import { BadRecord, SchemaMismatch } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
+import { stands } from '../history/timeline.js'
 import type { Unit } from '../operators/step.js'
+import type { RecordCursor } from '../records/record-cursor.js'
 import { Envelope } from './envelope.js'
 import type { Input, Inputs } from './inputs.js'
+import type { Marks } from './marks.js'
 import type { MessageReader } from './messages.js'
 import { Origin } from './origin.js'
 import { readShuffled, sourceEntry, type Parcel } from './parcel.js'
@@ -54,6 +57,7 @@ export class Deliveries {
     private readonly workspace: Workspace,
     private readonly pipeline: Pipeline,
     inputs: Inputs,
+    private readonly marks: Marks | undefined,
   ) {
     this.sources = inputs.all.slice(0, -1).map(({ topic }) => {
       const name = sourceEntry(topic)
@@ -61,10 +65,10 @@ export class Deliveries {
     })
   }
 
-  /** The work for an input's current record. May throw `Pending`. */
-  ofRecord({ index, topic, partition, cursor }: Input): Unit {
+  /** The work for an input's current record, or undefined if a mark must come first. May throw `Pending`. */
+  ofRecord({ index, topic, partition, cursor }: Input): Unit | undefined {
     const source = this.sources[index]
-    if (!source) return this.ofParcel(readShuffled(cursor))
+    if (!source) return this.ofShuffled(cursor)
     const { offset, timestamp, bytes, bodyStart, bodyEnd } = cursor
     const origin = new Origin(topic, partition, offset, timestamp, bytes, bodyStart, bodyEnd, '')
     try {
@@ -82,6 +86,14 @@ export class Deliveries {
       run: () => this.pipeline.router.deliver(parcel),
       giveUp: (error) => this.workspace.deadLetter(parcel, error),
     }
+  }
+
+  private ofShuffled(record: RecordCursor): Unit | undefined {
+    const { workspace } = this
+    const { stamp, parcel } = readShuffled(record)
+    if (!stands(workspace.context.rewinds?.timeline ?? [], stamp))
+      return { key: '', run: () => void workspace.setAside++ }
+    return this.marks?.awaits(stamp.mark, workspace) ? undefined : this.ofParcel(parcel)
   }
 
   private ofUnreadable({ name, workspace }: Source, origin: Origin, error: BadRecord): Unit {

@@ -1,40 +1,24 @@
 import { Fatal } from '../base/errors.js'
-import type { Format, Store } from '../operators/step.js'
+import { ledgerStore, placeOf, type LedgerEntry, type Standing } from '../history/records.js'
+import { NO_STAMP, type Stamp } from '../history/timeline.js'
+import { INTEGER } from '../operators/formats.js'
+import type { Store } from '../operators/step.js'
 import type { Position, TopicPartition } from '../ports/engine.js'
-import { readText, writeText } from '../records/fields.js'
 import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
-import { OwnStore } from '../state/store.js'
+import { OwnStore, type Clock } from '../state/store.js'
 import type { TaskContext } from './task.js'
-
-const LEDGER_STORE = '@task'
-
-interface Entry {
-  readonly partitions: number
-  readonly clusterId: string
-  /** The id of each input and table. */
-  readonly topics: Readonly<Record<string, string>>
-  readonly stores: readonly string[]
-  /** Fixed once it is set. Null when it has been given up, as rows may still vouch for versions since dropped. */
-  readonly voucher?: Voucher | null | undefined
-  /** By `topic:partition`. */
-  readonly offsets: Readonly<Record<string, number>>
-}
-
-const FORMAT: Format<Entry> = {
-  version: 1,
-  write: (out, entry) => void writeText(out, JSON.stringify(entry)),
-  read: (reader) => JSON.parse(readText(reader)) as Entry,
-}
 
 /**
  * A task's own record of what its state was made from, committed with that state. It shows when the group's
  * offsets, the topics or the job's operators have changed behind the state's back.
  */
 export class Ledger {
-  private readonly store: Store<Entry>
-  private readonly found: Entry | undefined
-  private pairing: Entry['voucher']
+  private readonly store: Store<LedgerEntry>
+  private readonly found: LedgerEntry | undefined
+  private pairing: Standing['voucher']
+  private readonly clock: Clock
+  private firstOffsets: LedgerEntry['firstOffsets']
 
   /** `state` must be restored. */
   constructor(
@@ -43,13 +27,31 @@ export class Ledger {
     private readonly state: State,
     private readonly clusterId: string,
   ) {
-    this.store = this.storeOf(LEDGER_STORE, FORMAT)
+    this.clock = {
+      get now() {
+        return context.clock()
+      },
+    }
+    this.store = ledgerStore(state, this.clock)
     this.found = this.store.get(String(partition))
+    this.firstOffsets = this.found?.firstOffsets ?? {}
     this.pairing = this.found?.voucher === undefined ? context.topology.voucher : this.found.voucher
   }
 
   get voucher(): Voucher | undefined {
     return this.pairing ?? undefined
+  }
+
+  get stamp(): Stamp {
+    return this.found ? { epoch: this.found.epoch, mark: this.found.mark } : NO_STAMP
+  }
+
+  get workedAt(): number {
+    return this.found?.workedAt ?? 0
+  }
+
+  get upstream(): LedgerEntry['upstream'] {
+    return this.found?.upstream ?? {}
   }
 
   /** Whether the task has read a topic of this name before. */
@@ -60,7 +62,7 @@ export class Ledger {
   /** How far the state has got in this partition, unless the topic has been replaced since. */
   offsetOf({ topic, partition }: TopicPartition): number | undefined {
     return this.found?.topics[topic] === this.idOf(topic)
-      ? this.found.offsets[`${topic}:${partition}`]
+      ? this.found.offsets[placeOf({ topic, partition })]
       : undefined
   }
 
@@ -77,27 +79,43 @@ export class Ledger {
     for (const table of skipMissing ? [] : plan.tables) this.checkTable(table)
     this.checkVoucher(skipMissing)
     for (const name of found?.stores ?? []) {
-      if (!topology.stores.includes(name) && !state.isEmpty(state.space(name))) this.drop(name)
+      const space = state.space(name)
+      if (!topology.stores.includes(name) && space.rewinds && !state.isEmpty(space)) this.drop(name)
     }
   }
 
-  write(positions: readonly Position[]): void {
+  /** Notes where the task begins in the partitions that it has not read before. */
+  startAt(positions: readonly Position[]): void {
+    const fresh = positions.filter((position) => this.offsetOf(position) === undefined)
+    this.firstOffsets = { ...this.firstOffsets, ...offsetsOf(fresh) }
+  }
+
+  standing(positions: readonly Position[]): Standing {
     const { plan, topology } = this.context
-    const topics = [...plan.inputs, plan.shuffleTopic, ...plan.tables]
-    this.store.put(String(this.partition), {
+    const ids = [...plan.inputs, plan.shuffleTopic, ...plan.tables].map(
+      (topic) => [topic, this.idOf(topic)] as const,
+    )
+    // A table that the job has stopped writing is still its own, should it come back to it.
+    const topics = { ...this.found?.topics, ...Object.fromEntries(ids) }
+    return { offsets: offsetsOf(positions), topics, stores: topology.stores, voucher: this.pairing }
+  }
+
+  write(
+    positions: readonly Position[],
+    { stamp, upstream, workedAt }: Pick<Ledger, 'stamp' | 'upstream' | 'workedAt'> = this,
+  ): void {
+    const { plan, topology } = this.context
+    const { clusterId, firstOffsets } = this
+    const tables = [...new Set([...(this.found?.tables ?? []), ...plan.tables])]
+    const facts = {
       partitions: plan.partitions,
-      clusterId: this.clusterId,
-      // A table that the job has stopped writing is still its own, should it come back to it.
-      topics: {
-        ...this.found?.topics,
-        ...Object.fromEntries(topics.map((topic) => [topic, this.idOf(topic)])),
-      },
-      stores: topology.stores,
-      voucher: this.pairing,
-      offsets: Object.fromEntries(
-        positions.map(({ topic, partition, offset }) => [`${topic}:${partition}`, offset]),
-      ),
-    })
+      clusterId,
+      tables,
+      stateful: topology.stateful,
+      firstOffsets,
+      upstream,
+    }
+    this.store.put(String(this.partition), { ...facts, workedAt, ...stamp, ...this.standing(positions) })
   }
 
   private drop(name: string): void {
@@ -108,7 +126,7 @@ export class Ledger {
           `renamed, give it { name: '${operator}' }. To delete the state, give the job dropState: ['${operator}'].`,
       )
     }
-    const store = this.storeOf(name, FORMAT)
+    const store = new OwnStore(this.state, name, INTEGER, Infinity, this.clock)
     const keys: string[] = []
     store.scan((key) => keys.push(key))
     for (const key of keys) store.delete(key)
@@ -123,8 +141,8 @@ export class Ledger {
     else if (!skipMissing) {
       throw new Fatal(
         `The versions that "${store}" has let through are kept with the rows of ${table}, which the job no ` +
-          'longer writes. Keep that table in the job, give the job a new name to rebuild it from its input, or ' +
-          'pass --skip-missing to forget those versions.',
+          `longer writes. Keep that table in the job, rebuild with \`weir rewind ${this.context.job.name} --to start\`, ` +
+          'or pass --skip-missing to forget those versions.',
       )
     }
     this.pairing = null
@@ -143,7 +161,7 @@ export class Ledger {
     if (knownId !== undefined && knownId !== this.idOf(table) && found?.clusterId === this.clusterId) {
       throw new Fatal(
         `The topic of the table ${table} was deleted, and the rows that the job had folded with it. Rebuild ` +
-          'them under a new job name, or pass --skip-missing to go on without them.',
+          `them with \`weir rewind ${this.context.job.name} --to start\`, or pass --skip-missing to go on without them.`,
       )
     }
   }
@@ -151,14 +169,8 @@ export class Ledger {
   private idOf(topic: string): string {
     return this.context.plan.topics.get(topic)!.id
   }
+}
 
-  private storeOf<Value>(name: string, format: Format<Value>): Store<Value> {
-    const { state, context } = this
-    const clock = {
-      get now() {
-        return context.clock()
-      },
-    }
-    return new OwnStore(state, name, format, Infinity, clock)
-  }
+function offsetsOf(positions: readonly Position[]): Standing['offsets'] {
+  return Object.fromEntries(positions.map((position) => [placeOf(position), position.offset]))
 }

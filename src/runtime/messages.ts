@@ -7,7 +7,7 @@ import { ORIGIN } from '../operators/step.js'
 import { writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { readLabel, versionIn } from '../records/row-label.js'
+import { epochOf, readLabel, versionIn } from '../records/row-label.js'
 import { Origin } from './origin.js'
 import { recordKey } from './record-key.js'
 
@@ -23,6 +23,7 @@ export class MessageReader {
   constructor(
     readonly channel: Channel,
     private readonly codecs: Codecs,
+    private readonly epochs: Record<string, number>,
   ) {
     const { key, version, id, time } = channel.fields
     this.codec = codecs.of(channel)
@@ -56,6 +57,7 @@ export class MessageReader {
       offset: origin.offset,
       [ORIGIN]: origin,
     }
+    if (kind === 'table' && epochOf(message) > (this.epochs[name] ?? 0)) this.epochs[name] = epochOf(message)
     return (origin.message = message)
   }
 
@@ -112,10 +114,12 @@ export class MessageReader {
 
 /** The readers of a job's inputs, by topic. */
 export class MessageReaders {
+  /** The highest rewind epoch seen on each table. */
+  readonly epochs: Record<string, number> = {}
   private readonly readers: Map<string, MessageReader>
 
   constructor(inputs: readonly Channel[], codecs: Codecs) {
-    this.readers = new Map(inputs.map((input) => [input.name, new MessageReader(input, codecs)]))
+    this.readers = new Map(inputs.map((input) => [input.name, new MessageReader(input, codecs, this.epochs)]))
   }
 
   of(topic: string): MessageReader {

@@ -1,6 +1,8 @@
+import { noteText, rowEpoch } from '../history/records.js'
 import { OffsetOutOfRange, type Engine, type NotedPosition, type Position } from '../ports/engine.js'
 import type { State } from '../state/state.js'
 import { Ledger } from './ledger.js'
+import { Marks } from './marks.js'
 import type { Batches } from './outbox.js'
 import { inputsOfTask } from './plan.js'
 import { restore } from './restore.js'
@@ -28,6 +30,7 @@ export class OwnedTask {
   private constructor(
     readonly task: Task,
     private readonly ledger: Ledger,
+    private readonly marks: Marks,
     committed: readonly (number | undefined)[],
     private readonly budget: number,
   ) {
@@ -40,13 +43,22 @@ export class OwnedTask {
     const { plan } = context
     const partitions = inputsOfTask(plan, partition)
     const committed = await engine.committedOffsets(plan.group, partitions, { stable: true, signal })
-    const state = await restore(local, { ...options, plan, partition })
+    const [state, [undoEnd = 0]] = await Promise.all([
+      restore(local, { ...options, plan, partition }),
+      engine.listOffsets([{ topic: plan.undoTopic, partition }], 'end'),
+    ])
     const ledger = new Ledger(context, partition, state, engine.clusterId)
     const positions = await startPositions(partitions, committed, { ...options, ledger })
     signal.throwIfAborted()
+    state.keepUndo()
     ledger.check(skipMissing)
+    ledger.startAt(positions)
 
-    const task = new Task(context, partition, state, positions, ledger.voucher)
+    const marks = new Marks(ledger, undoEnd)
+    const task = new Task(context, partition, state, positions, ledger.voucher, marks)
+    task.workspace.stamp = ledger.stamp
+    task.workspace.workedAt = ledger.workedAt
+    Object.assign(task.workspace.readers.epochs, ledger.upstream)
     task.inputs.all.forEach((input, at) => {
       input.following = engine.follow(positions[at]!, {
         slice(slice) {
@@ -60,7 +72,7 @@ export class OwnedTask {
         error: (error) => task.stop(error instanceof OffsetOutOfRange ? lostInput(error) : error),
       })
     })
-    return new OwnedTask(task, ledger, committed, budget)
+    return new OwnedTask(task, ledger, marks, committed, budget)
   }
 
   /** Whether it has done anything since it was last sealed. */
@@ -89,19 +101,25 @@ export class OwnedTask {
   seal(batches: Batches): Sealed & { offsets: NotedPosition[] } {
     const { task } = this
     const offsets: NotedPosition[] = task.inputs.positions()
-    this.ledger.write(offsets)
+    const { stamp, workedAt, readers, context } = task.workspace
+    this.ledger.write(offsets, { stamp, workedAt, upstream: readers.epochs })
+    task.state.epoch = rowEpoch({ epoch: stamp.epoch, upstream: readers.epochs })
     this.sealedAt = offsets.map(({ offset }) => offset)
     this.committing = true
-    // Other tasks' deadlines read it there, beside the offset of the shuffle topic.
-    offsets.push({ ...offsets.pop()!, note: JSON.stringify(task.underWay) })
+    const ledgerFrom = task.state.changelogs[context.plan.stateTopic]!.offset
+    offsets.push({
+      ...offsets.pop()!,
+      note: noteText({ epoch: stamp.epoch, ledgerFrom, underWay: task.underWay }),
+    })
     return { offsets, ...task.seal(batches) }
   }
 
   /** `ends` has the offset after each write of the transaction. */
   committed(ends: readonly Position[], sealedAt: number): void {
-    const { state, partition } = this.task
+    const { state, partition, workspace } = this.task
     for (const { topic, offset } of ends.filter((end) => end.partition === partition)) {
       const changelog = state.changelogs[topic]
+      if (topic === workspace.context.plan.undoTopic) this.marks.undoOffset = offset
       if (changelog) state.changelogs[topic] = { ...changelog, offset }
     }
     state.currentAt = sealedAt

@@ -1,4 +1,5 @@
 import { UnknownFormat } from '../base/errors.js'
+import type { Stamp } from '../history/timeline.js'
 import type { Format } from '../operators/step.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
@@ -33,15 +34,17 @@ const draft = new ByteWriter()
 const reader = new ByteReader()
 
 /** A record for the job's shuffle topic. Its value is valid until the next call. */
-export function shuffleRecord(parcel: Parcel, timestamp: number): RawRecord {
+export function shuffleRecord(parcel: Parcel, stamp: Stamp, timestamp: number): RawRecord {
   draft.length = 0
   draft.varint(PARCEL.version)
+  draft.varint(stamp.epoch)
+  draft.varint(stamp.mark)
   PARCEL.write(draft, parcel)
   return { key: null, value: draft.written(), headers: [], timestamp }
 }
 
-export function readShuffled(record: RecordCursor): Parcel {
+export function readShuffled(record: RecordCursor): { stamp: Stamp; parcel: Parcel } {
   const version = reader.open(record.bytes, record.valueStart, record.valueEnd).varint()
   if (version !== PARCEL.version) throw new UnknownFormat("A record on the job's shuffle topic", version)
-  return PARCEL.read(reader)
+  return { stamp: { epoch: reader.varint(), mark: reader.varint() }, parcel: PARCEL.read(reader) }
 }

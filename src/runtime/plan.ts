@@ -19,6 +19,9 @@ export interface JobTopics {
   /** Carries messages to the task that owns their key. */
   readonly shuffleTopic: string
   readonly deadLetterTopic: string
+  /** What keys held at each mark, and on one partition the marks themselves. */
+  readonly undoTopic: string
+  readonly marksTopic: string
   /** What commands have decided about the job, such as which dead letters are settled. It has one partition. */
   readonly controlTopic: string
 }
@@ -31,6 +34,8 @@ export function jobTopics(group: string): JobTopics {
     stateTopic: `weir.${group}.state`,
     shuffleTopic: `weir.${group}.shuffle`,
     deadLetterTopic: `weir.${group}.dlq`,
+    undoTopic: `weir.${group}.undo`,
+    marksTopic: `weir.${group}.marks`,
     controlTopic: `weir.${group}.control`,
   }
 }

@@ -1,21 +1,26 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Outage } from '../base/errors.js'
+import { readNote, type UnderWay } from '../history/records.js'
 import type { Engine } from '../ports/engine.js'
 import { partitionsOf, type Plan } from './plan.js'
-import type { UnderWay } from './task.js'
 
 const FIRST_POLL_MS = 5
 const SLOWEST_POLL_MS = 100
 const OUTAGE_POLL_MS = 1000
 
 /** Waits until the job's group has committed all that its inputs and shuffle topic hold now. Returns their ends. */
-export async function catchUp(engine: Engine, plan: Plan, signal: AbortSignal): Promise<number[]> {
+export async function catchUp(
+  engine: Engine,
+  plan: Plan,
+  signal: AbortSignal,
+  excused = () => false,
+): Promise<number[]> {
   const partitions = partitionsOf(plan, [...plan.inputs, plan.shuffleTopic])
   let ends: number[] | undefined
   await poll(signal, async () => {
     ends ??= await engine.listOffsets(partitions, 'end')
     const committed = await engine.committedOffsets(plan.group, partitions)
-    return ends.every((end, at) => (committed[at] ?? -1) >= end)
+    return excused() || ends.every((end, at) => (committed[at] ?? -1) >= end)
   })
   return ends!
 }
@@ -26,13 +31,22 @@ async function finishUnderWay(engine: Engine, plan: Plan, signal: AbortSignal): 
   let first: UnderWay[] | undefined
   await poll(signal, async () => {
     const notes = await engine.committedNotes(plan.group, partitions)
-    const tasks = notes.map((note) => (note.startsWith('[') ? (JSON.parse(note) as UnderWay) : []))
+    const tasks = notes.map((note) => readNote(note)?.underWay ?? [])
     first ??= tasks
     return first.every((spans, task) =>
       spans.every((span, at) => !span || (tasks[task]![at]?.[0] ?? Infinity) >= span[1]),
     )
   })
   return first!.some((spans) => spans.some(Boolean))
+}
+
+/** A task that has yet to carry out its part in a rewind has offsets that are ahead of where it will be. */
+async function allRewound(engine: Engine, plan: Plan, epoch: number, signal: AbortSignal): Promise<void> {
+  const partitions = partitionsOf(plan, [plan.shuffleTopic])
+  await poll(signal, async () => {
+    const notes = await engine.committedNotes(plan.group, partitions)
+    return notes.every((note) => (readNote(note)?.epoch ?? epoch) >= epoch)
+  })
 }
 
 async function poll(signal: AbortSignal, done: () => Promise<boolean>): Promise<void> {
@@ -62,15 +76,16 @@ export class Horizon {
   ) {}
 
   /** Resolves once `time` has reached the time of this call. Gives undefined if it is on the move already. */
-  advance(): Promise<void> | undefined {
+  advance(epoch: number): Promise<void> | undefined {
     if (this.moving) return undefined
     this.moving = true
-    return this.reach(Date.now()).finally(() => (this.moving = false))
+    return this.reach(Date.now(), epoch).finally(() => (this.moving = false))
   }
 
-  private async reach(time: number): Promise<void> {
+  private async reach(time: number, epoch: number): Promise<void> {
     const { engine, plan, signal } = this
     const shuffled = (ends: number[]): string => ends.slice(-plan.partitions).join()
+    if (epoch > 0 && this.time === -Infinity) await allRewound(engine, plan, epoch, signal)
     // What one task forwards or queues still has to be handled, and may be forwarded or queued again.
     let ends = await catchUp(engine, plan, signal)
     for (let hop = 0; hop < 2 * plan.hops; hop++) {

@@ -48,7 +48,8 @@ function resumeAt(
     throw new Fatal(
       `The offset of group ${plan.group} in ${partition.topic} partition ${partition.partition} was moved to ` +
         `${committed}, but the job's state holds everything before ${recorded}. Going on would count events ` +
-        'twice or miss some. Delete the group, and the job goes on from where its state is.',
+        `twice or miss some. To take offsets and state back together, run \`weir rewind ${plan.job} --to <time>\` or ` +
+        '`--to start`. To go on from where the state is, delete the group.',
     )
   }
   // Kafka forgets the offsets of a group that has been empty for a week.

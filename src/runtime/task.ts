@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Fatal, messageOf, Outage, Pending } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
+import type { UnderWay } from '../history/records.js'
 import type { Backlog, Unit } from '../operators/step.js'
 import type { Position } from '../ports/engine.js'
 import { writeChanges } from '../state/changelog.js'
@@ -8,6 +9,7 @@ import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
 import { Deliveries } from './deliveries.js'
 import { Inputs, type Input } from './inputs.js'
+import type { Marks } from './marks.js'
 import type { Batches } from './outbox.js'
 import { Pace } from './pace.js'
 import { readShuffled, sourceEntry } from './parcel.js'
@@ -22,9 +24,6 @@ const OUTAGE_PAUSE_MS = 1000
 export interface TaskContext extends JobContext {
   readonly topology: Topology
 }
-
-/** For each of a task's queues: null if it is empty, or else its oldest number and the next one to be given. */
-export type UnderWay = readonly (readonly [oldest: number, next: number] | null)[]
 
 export interface Sealed {
   readonly figures: Figures
@@ -56,13 +55,14 @@ export class Task {
     readonly state: State,
     positions: readonly Position[],
     voucher: Voucher | undefined,
+    private readonly marks?: Marks,
   ) {
     const { topology, job } = context
     this.workspace = new Workspace(context, partition, state)
     this.inputs = new Inputs(positions, topology.stateful ? state.cells : undefined)
     this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
     if (voucher) this.workspace.connect(voucher)
-    this.deliveries = new Deliveries(this.workspace, this.pipeline, this.inputs)
+    this.deliveries = new Deliveries(this.workspace, this.pipeline, this.inputs, marks)
     this.retries = new Retries(this.workspace, this.deliveries)
     this.pace = new Pace(topology.synchronous, job.timeoutMs)
     this.backlogs = this.pipeline.steps.flatMap((step) => step.backlog ?? [])
@@ -112,7 +112,7 @@ export class Task {
   }
 
   get uncommittedBytes(): number {
-    return this.state.dirtyBytes + this.workspace.outbox.bytes
+    return this.state.uncommittedBytes + this.workspace.outbox.bytes
   }
 
   /** How many messages its operators hold. */
@@ -131,8 +131,10 @@ export class Task {
     const calledBack = workspace.outcomes.size > 0
     while (workspace.outcomes.size > 0) workspace.outcomes.shift()!()
 
+    this.markIfDue()
     let unit = this.next()
-    if (!unit) return calledBack
+    if (!unit) return calledBack || this.markIfDue()
+    workspace.workedAt = workspace.now
     pipeline.open()
     workspace.begin()
     for (let count = 1; unit; unit = count++ < limit && !pipeline.failure ? this.next() : undefined) {
@@ -152,6 +154,7 @@ export class Task {
       batches.to(workspace.topic(table ?? stateTopic), partition),
     )
     writeChanges(state, writers)
+    if (state.journal.undoLog?.length) this.marks?.writeUndo(workspace)
     workspace.outbox.moveTo(batches)
     workspace.begin()
     const sealedAt = this.context.clock()
@@ -184,6 +187,12 @@ export class Task {
     this.context.wake()
   }
 
+  private markIfDue(): boolean {
+    const mark = this.settled && this.marks?.due(this.workspace)
+    if (mark) this.marks?.take(mark, this.workspace, this.inputs.positions())
+    return Boolean(mark)
+  }
+
   private next(): Unit | undefined {
     if (this.paused) return undefined
     const { scheduled, delays, timers, now, horizon, tally, ending } = this.workspace
@@ -195,6 +204,7 @@ export class Task {
     if (!input) return undefined
     try {
       const delivery = this.deliveries.ofRecord(input)
+      if (!delivery) return undefined
       if (input !== this.inputs.shuffle) tally.read++
       input.advance()
       return delivery
@@ -206,7 +216,8 @@ export class Task {
 
   private leadsToFullBacklog(input: Input): boolean {
     const { feeders } = this.context.topology
-    const entry = input === this.inputs.shuffle ? readShuffled(input.cursor).entry : sourceEntry(input.topic)
+    const entry =
+      input === this.inputs.shuffle ? readShuffled(input.cursor).parcel.entry : sourceEntry(input.topic)
     const [name = ''] = entry.split('/')
     return this.pipeline.steps.some((step) => step.backlog?.full && feeders.get(step.name)!.has(name))
   }

@@ -1,7 +1,11 @@
 import { setMaxListeners } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { Engine, Membership } from '../ports/engine.js'
+import { log } from '../base/log.js'
+import { readRewinds, type Rewinds } from '../history/orders.js'
+import { finishRewind, tasksBehind } from '../history/pending-rewind.js'
+import type { Engine, Membership, Producer } from '../ports/engine.js'
 import { Committer, MAX_UNCOMMITTED_BYTES } from './committer.js'
+import { Control } from './control.js'
 import type { LocalStates } from './local-states.js'
 import { OwnedTask } from './owned-task.js'
 import { Horizon } from './progress.js'
@@ -54,8 +58,10 @@ export class Tenure {
     const { engine, member, partitions, transactionalId, totals, states } = this.options
     const producer = await engine.openProducer(transactionalId)
     const committer = new Committer(producer, member, totals)
-    const openings = partitions.map((partition) => this.watch(this.open(partition)))
+    const openings: Promise<void>[] = []
     try {
+      const rewinds = await this.catchUpWithRewinds(producer)
+      openings.push(...partitions.map((partition) => this.watch(this.open(partition, rewinds))))
       while (!this.over(committer)) {
         const worked = this.work(committer)
         const wakeAt = Math.min(this.commitIfDue(committer), this.attendToTime())
@@ -88,10 +94,27 @@ export class Tenure {
     return !committer.inFlight && !this.tasks.some(unfinished)
   }
 
-  private async open(partition: number): Promise<void> {
+  /** If a rewind's command was interrupted, its tasks' new owners finish it. */
+  private async catchUpWithRewinds(producer: Producer): Promise<Rewinds> {
+    const { engine, member, partitions, context } = this.options
+    const { plan } = context
+    // A rewind is decided in a transaction that holds the tasks' offsets, so this comes after it or fences it.
+    const places = partitions.map((partition) => ({ topic: plan.shuffleTopic, partition }))
+    await engine.committedOffsets(plan.group, places, { stable: true })
+    const rewinds = await readRewinds(new Control(engine, plan.group, plan.topics.get(plan.controlTopic)!))
+    const job = { ...plan, engine }
+    for (const task of await tasksBehind(job, partitions, rewinds)) {
+      if (await finishRewind(job, task, rewinds, { producer, member }))
+        log.info(`${plan.job}: finished the rewind of partition ${task}`)
+    }
+    return rewinds
+  }
+
+  private async open(partition: number, rewinds: Rewinds): Promise<void> {
     const { options, horizon } = this
     const context = {
       ...options.context,
+      rewinds,
       shared: this.shared,
       share: options.partitions.length / options.context.plan.partitions,
       clock: Date.now,
@@ -155,8 +178,9 @@ export class Tenure {
     let next = Infinity
     const consider = (time: number): void => void (time > now && (next = Math.min(next, time)))
     for (const { task } of this.tasks) {
-      const { timers, delays } = task.workspace
-      if (timers.nextDue <= now && timers.nextDue > this.horizon.time) void this.watch(this.horizon.advance())
+      const { timers, delays, stamp } = task.workspace
+      if (timers.nextDue <= now && timers.nextDue > this.horizon.time)
+        void this.watch(this.horizon.advance(stamp.epoch))
       consider(timers.nextDue)
       consider(Math.max(delays.nextDue, now + 1))
       consider(Math.max(task.inputs.retryAt, now + 1))

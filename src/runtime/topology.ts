@@ -22,6 +22,8 @@ export interface Outputs {
   readonly topics: readonly Topic[]
   /** They stand for the schemas of private state, in the registry alone. */
   readonly subjects: readonly Topic[]
+  /** The operators that act outside the job, and would do so again after a rewind. */
+  readonly senders: readonly string[]
 }
 
 /** What a job's `run` builds, learnt by building it once and running it on no input. */
@@ -30,6 +32,7 @@ export interface Topology extends Outputs {
   readonly synchronous: boolean
   /** The names of its operators' own stores. */
   readonly stores: readonly string[]
+  /** It remembers more than the calls that it has yet to make. */
   readonly stateful: boolean
   /** The pairing that would save most, for a task that has none yet. */
   readonly voucher: Voucher | undefined
@@ -53,7 +56,7 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     ...declaredOutputs(pipeline),
     synchronous: findings.uses.every((use) => use.synchronous),
     stores: pipeline.steps.flatMap((step) => step.stores),
-    stateful: pipeline.steps.some((step) => step.stores.length + step.tables.length > 0),
+    stateful: pipeline.steps.some((step) => !step.backlog && step.stores.length + step.tables.length > 0),
     voucher: voucherIn(pipeline),
     hops: pipeline.router.size - pipeline.feeds.size,
     feedDeadlines: findings.feedDeadlines,
@@ -94,8 +97,7 @@ export function checkEveryVersion(job: Job, topology: Topology, found: ReadonlyM
 
 /** What a job writes, as far as can be told without starting its services. */
 export function outputsOf(job: Job): Outputs {
-  const inert: unknown = new Proxy(() => {}, { get: () => inert, apply: () => inert })
-  const pipeline = dryPipeline(job, Object.fromEntries(Object.keys(job.inject).map((name) => [name, inert])))
+  const pipeline = dryPipeline(job, inertServices(job))
   try {
     pipeline.build()
   } catch {
@@ -104,11 +106,18 @@ export function outputsOf(job: Job): Outputs {
   return declaredOutputs(pipeline)
 }
 
+/** Stand-ins for a job's services, which do nothing. */
+export function inertServices(job: Job): JobContext['injected'] {
+  const inert: unknown = new Proxy(() => {}, { get: () => inert, apply: () => inert })
+  return Object.fromEntries(Object.keys(job.inject).map((name) => [name, inert]))
+}
+
 function declaredOutputs({ steps }: Pipeline): Outputs {
   return {
     tables: steps.flatMap((step) => step.tables),
     topics: [...new Set(steps.flatMap((step) => step.topics))],
     subjects: steps.flatMap((step) => step.subjects),
+    senders: steps.flatMap(({ options }) => options.sends ?? []),
   }
 }
 
@@ -223,11 +232,14 @@ async function emptyRun(pipeline: Pipeline): Promise<void> {
 
 /** A pipeline that is connected to nothing. */
 function dryPipeline(job: Job, injected: JobContext['injected'], inspector?: Inspector): Pipeline {
+  return new Pipeline(new Workspace(dryContext(job, injected), 0, new State()), true, inspector)
+}
+
+export function dryContext(job: Job, injected: JobContext['injected']): JobContext {
   const anyTopic = { get: (name: string) => ({ name, partitions: 1, maxBatchBytes: Infinity }) as TopicInfo }
   const plan = { ...jobTopics(job.name), partitions: 1, topics: anyTopic } as Plan
   const codecs = new Codecs({} as Registry)
   const limits = new FailureLimits(job.stopAfter)
   const idle = { clock: Date.now, horizon: () => -Infinity, wake() {}, addTopic: () => Promise.resolve() }
-  const context = { job, injected, plan, codecs, limits, shared: new Map(), share: 1, ...idle }
-  return new Pipeline(new Workspace(context, 0, new State()), true, inspector)
+  return { job, injected, plan, codecs, limits, shared: new Map(), share: 1, ...idle }
 }

@@ -3,6 +3,8 @@ import type { Codecs } from '../avro/codec.js'
 import { Fifo } from '../base/fifo.js'
 import type { Job } from '../declarations/job.js'
 import type { Topic } from '../declarations/topic.js'
+import type { Rewinds } from '../history/orders.js'
+import { NO_STAMP } from '../history/timeline.js'
 import type { Format, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { PassedVersions, Voucher } from '../state/passed-versions.js'
@@ -25,6 +27,8 @@ export interface JobContext {
   readonly plan: Plan
   readonly codecs: Codecs
   readonly limits: FailureLimits
+  /** Unset where a job has no past to rewind, as in tests. */
+  readonly rewinds?: Rewinds
   /** What operators share between these tasks, by name, and the tasks' part of all that the job has. */
   readonly shared: Map<string, unknown>
   readonly share: number
@@ -41,6 +45,9 @@ export interface JobContext {
 export class Workspace {
   now: number
   horizon = -Infinity
+  stamp = NO_STAMP
+  /** When it last handled anything. */
+  workedAt = 0
   readonly readers: MessageReaders
   readonly outbox = new Outbox()
   readonly tally = new Tally()
@@ -129,7 +136,11 @@ export class Workspace {
   }
 
   post(task: number, parcel: Parcel): void {
-    this.outbox.add(this.topic(this.context.plan.shuffleTopic), task, shuffleRecord(parcel, this.now))
+    this.outbox.add(
+      this.topic(this.context.plan.shuffleTopic),
+      task,
+      shuffleRecord(parcel, this.stamp, this.now),
+    )
   }
 
   forward(task: number, parcel: Parcel): void {
@@ -142,7 +153,7 @@ export class Workspace {
     this.outbox.add(
       this.topic(this.context.plan.deadLetterTopic),
       this.partition,
-      deadLetterOf(parcel, error, this.now),
+      deadLetterOf(parcel, error, this.stamp, this.now),
     )
     this.tally.add('deadLettered')
     this.setAside++

@@ -8,6 +8,8 @@ export const UNSAVED = 2
 export const DELETED = 4
 /** The changelog holds a value for it, so a delete needs a tombstone. */
 export const LOGGED = 8
+/** The undo log has what it held at the last mark. */
+export const MARKED = 32
 /** It outgrew its room. Its value length now holds its new address. */
 const MOVED = 16
 

@@ -12,8 +12,13 @@ import type { Space, State } from './state.js'
 const COLON = 0x3a
 const reader = new ByteReader()
 const scratch = new ByteWriter()
-const labels = new Float64Array(16).fill(NaN)
-const headersByLabel = Array.from(labels, () => new ByteWriter(64))
+const recentHeaders = Array.from({ length: 16 }, () => ({
+  label: NaN,
+  epoch: 0,
+  encoded: new ByteWriter(64),
+}))
+const NO_HEADERS = new ByteWriter(1)
+writeLabelHeaders(NO_HEADERS, NO_VERSION, 0)
 
 /** Writes each changed cell once, as a record of its changelog. `writers` has one for each space. */
 export function writeChanges(state: State, writers: readonly BatchWriter[]): void {
@@ -36,13 +41,7 @@ export function writeChanges(state: State, writers: readonly BatchWriter[]): voi
     const isRow = spaces[id]!.table !== undefined
     reader.open(bytes, keyEnd, valueEnd)
     const label = isRow ? reader.varint() : NO_VERSION
-    // Neighbours mostly have one of a few small versions.
-    const headers = headersByLabel[label & 15]!
-    if (labels[label & 15] !== label) {
-      labels[label & 15] = label
-      headers.length = 0
-      writeLabelHeaders(headers, label)
-    }
+    const headers = isRow ? headersOf(label, state.epoch) : NO_HEADERS
 
     const keyLength = prefix.byteLength + keyEnd - keyStart
     const valueLength = deleted ? -1 : valueEnd - reader.position
@@ -59,6 +58,16 @@ export function writeChanges(state: State, writers: readonly BatchWriter[]): voi
   state.unsaved ||= state.dirty.length > 0
   state.dirty = []
   state.dirtyBytes = 0
+}
+
+/** Rows mostly have one of a few small versions. */
+function headersOf(label: number, epoch: number): ByteWriter {
+  const recent = recentHeaders[label & 15]!
+  if (recent.label !== label || recent.epoch !== epoch) {
+    Object.assign(recent, { label, epoch }).encoded.length = 0
+    writeLabelHeaders(recent.encoded, label, epoch)
+  }
+  return recent.encoded
 }
 
 /** Returns a function that applies one record of a changelog: a table's, or else the job's state topic. */

@@ -1,5 +1,6 @@
 import { ByteWriter } from '../records/byte-writer.js'
 import type { Cells } from './cells.js'
+import type { UndoLog } from './undo-log.js'
 
 // An entry is a cell's former value, followed by these fields so that it can be read backwards.
 const CELL = 0
@@ -10,12 +11,15 @@ const TRAILER = 17
 
 /** What cells held before the work in hand, so that a failure can put it back. */
 export class Journal {
+  undoLog: UndoLog | undefined = undefined
+  private undoLength = 0
   private readonly log = new ByteWriter(1024)
 
   constructor(private readonly cells: Cells) {}
 
   clear(): void {
     this.log.length = 0
+    if (this.undoLog) this.undoLength = this.undoLog.length
   }
 
   remember(cell: number): void {
@@ -34,6 +38,7 @@ export class Journal {
 
   undo(): void {
     const { cells, log } = this
+    this.undoLog?.truncate(this.undoLength)
     while (log.length > 0) {
       const { view } = log
       const at = log.length - TRAILER

@@ -1,11 +1,16 @@
 import { WeirError } from '../base/errors.js'
+import type { Stamp } from '../history/timeline.js'
+import { SERIAL_PART } from '../operators/step.js'
 import type { ByteWriter } from '../records/byte-writer.js'
-import { Cells, DELETED, DIRTY, LOGGED, UNSAVED } from './cells.js'
+import { Cells, DELETED, DIRTY, LOGGED, MARKED, UNSAVED } from './cells.js'
 import type { Checkpoint, Disk } from './disk.js'
 import { EncodedKey } from './encoded-key.js'
 import { Journal } from './journal.js'
+import { UndoLog } from './undo-log.js'
 
 const MAX_STORES = 256
+const TABLE_SIGN = '#'
+export const LEDGER_STORE = '@task'
 
 /** One named set of keys in a task's state: a table's rows, or an operator's own. */
 export interface Space {
@@ -15,6 +20,8 @@ export interface Space {
   readonly prefix: Buffer
   /** A table is its own changelog. Other spaces share the job's state topic. */
   readonly table: string | undefined
+  /** Whether a rewind takes it back. */
+  readonly rewinds: boolean
 }
 
 /** All of one task's state: recent cells in memory, over a copy on disk of what has been committed. */
@@ -26,6 +33,8 @@ export class State {
   /** Cells for the next commit. Since they were listed, some may have moved or been undone. */
   dirty: number[] = []
   dirtyBytes = 0
+  /** The rewind epoch that rows are written with. */
+  epoch = 0
   /** For each changelog, the offset that follows the last committed record in this state. */
   changelogs: Record<string, Checkpoint['changelogs'][string]>
   /** When this state last had all that its changelogs held. */
@@ -52,13 +61,47 @@ export class State {
     if (this.spaces.length === MAX_STORES) {
       throw new WeirError(`A job can have at most ${MAX_STORES} stores of state. Split it into several jobs.`)
     }
-    const space = { id: this.spaces.length, name, prefix: Buffer.from(`${name}:`), table }
+    const rewinds = name !== LEDGER_STORE && !name.endsWith(`/${SERIAL_PART}`)
+    const space = { id: this.spaces.length, name, prefix: Buffer.from(`${name}:`), table, rewinds }
     this.spaces.push(space)
     return space
   }
 
   tableSpace(table: string): Space {
-    return this.space(`#${table}`, table)
+    return this.space(TABLE_SIGN + table, table)
+  }
+
+  /** Undefined for a table that is not among `tables`. */
+  spaceNamed(name: string, tables: readonly string[]): Space | undefined {
+    if (!name.startsWith(TABLE_SIGN)) return this.space(name)
+    return tables.includes(name.slice(1)) ? this.tableSpace(name.slice(1)) : undefined
+  }
+
+  get uncommittedBytes(): number {
+    return this.dirtyBytes + (this.journal.undoLog?.length ?? 0)
+  }
+
+  /** From now on, the first change to each key after a mark is noted for undoing. */
+  keepUndo(): this {
+    this.journal.undoLog ??= new UndoLog()
+    this.forgetMark()
+    return this
+  }
+
+  /** Makes the next change to every key the first after a mark. */
+  forgetMark(): void {
+    const { cells } = this
+    cells.forEach((cell) => cells.setFlags(cell, cells.flags(cell) & ~MARKED))
+  }
+
+  /** The values of the records that hold the undo entries so far. Those can no longer be taken back. */
+  takeUndo(stamp: Stamp): Buffer[] {
+    const values = this.journal.undoLog?.take(
+      stamp,
+      this.spaces.map(({ name }) => name),
+    )
+    this.journal.clear()
+    return values ?? []
   }
 
   /** The cell that holds `this.key`, which may be flagged DELETED, or 0. */
@@ -86,6 +129,7 @@ export class State {
     if (cell === 0) cell = this.allocate(space, value.length)
     this.journal.remember(cell)
     const flags = cells.flags(cell)
+    if (!(flags & MARKED) && space.rewinds) this.journal.undoLog?.add(cells, cell)
     const outgrown = value.length > cells.room(cell)
     if (outgrown) cell = this.allocate(space, value.length)
     if (!(flags & DIRTY)) {
@@ -98,7 +142,7 @@ export class State {
       0,
       value.length,
       stamp,
-      (flags & LOGGED) | DIRTY | UNSAVED | (deleted ? DELETED : 0),
+      (flags & LOGGED) | DIRTY | UNSAVED | MARKED | (deleted ? DELETED : 0),
     )
   }
 

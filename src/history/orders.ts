@@ -1,0 +1,67 @@
+// What commands have decided about a job's running and its past, on its control topic.
+import type { Control, Section } from '../runtime/control.js'
+import type { Mark, Offsets, Standing } from './records.js'
+import type { Stamp, Timeline } from './timeline.js'
+
+/** Where one task goes. */
+export interface Destination extends Standing {
+  /** Which changes to its state are undone: those since a mark, all, or none. */
+  readonly undo: Pick<Mark, 'epoch' | 'mark' | 'from'> | 'everything' | 'nothing'
+}
+
+/** A rewind that has been decided. Each task's owner, a command or a runner, carries out its part. */
+export interface Rewind {
+  /** As it was typed. */
+  readonly to: string
+  /** The number of the marks that close the old epoch and open the new. */
+  readonly mark: number
+  readonly destinations: readonly Destination[]
+  /** For `--no-resend`: how far the job had read. */
+  readonly reached: Offsets | undefined
+}
+
+export interface Snapshot extends Stamp {
+  /** Set on one that a rewind left, to its target. */
+  readonly beforeRewindTo?: string
+}
+
+/** Runners stay out of the group while one of these has a time in the future. */
+export const HALTS: Section<{ readonly until: number }> = { prefix: 'halt:', format: 1 }
+export const PAUSE = 'pause'
+/** A command's own halt, which it renews for as long as it lives. */
+export const HOLD = 'hold'
+
+/** Each has one entry, named ''. */
+export const TIMELINE: Section<Timeline> = { prefix: 'timeline:', format: 1 }
+export const LAST_REWIND: Section<Rewind> = { prefix: 'rewind:', format: 1 }
+/** The ids of what had been read and not finished at the last rewind, in numbered parts. */
+export const UNFINISHED: Section<readonly string[]> = { prefix: 'unfinished:', format: 1 }
+export const SNAPSHOTS: Section<Snapshot> = { prefix: 'snapshot:', format: 1 }
+
+/** After `--no-resend`: what had its effects and events before the rewind, and is not to have them again. */
+export interface Muting {
+  readonly at: number
+  readonly reached: Offsets
+  readonly unfinished: ReadonlySet<string>
+}
+
+export interface Rewinds {
+  readonly timeline: Timeline
+  readonly last?: Rewind | undefined
+  readonly muting?: Muting | undefined
+}
+
+export const NO_REWINDS: Rewinds = { timeline: [] }
+
+export async function readTimeline(control: Control): Promise<Timeline> {
+  return (await control.read(TIMELINE)).get('') ?? []
+}
+
+export async function readRewinds(control: Control): Promise<Rewinds> {
+  const timeline = await readTimeline(control)
+  if (timeline.length === 0) return NO_REWINDS
+  const last = (await control.read(LAST_REWIND)).get('')!
+  if (!last.reached) return { timeline, last }
+  const unfinished = new Set([...(await control.read(UNFINISHED)).values()].flat())
+  return { timeline, last, muting: { at: last.mark, reached: last.reached, unfinished } }
+}

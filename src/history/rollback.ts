@@ -1,0 +1,117 @@
+import { scan } from '../ports/scan.js'
+import { ByteWriter, viewOf } from '../records/byte-writer.js'
+import { NO_VERSION } from '../records/row-label.js'
+import { Cells, DELETED } from '../state/cells.js'
+import type { Space } from '../state/state.js'
+import { openUndoRecord } from '../state/undo-log.js'
+import type { Destination, Rewind } from './orders.js'
+import type { Mark } from './records.js'
+import type { Authority, TaskTail } from './task-tail.js'
+import { precedes } from './timeline.js'
+
+/** Well within a transaction's time limit. */
+const TRANSACTION_BYTES = 4 * 2 ** 20
+
+/** How many keys get an earlier value, and how many are deleted, by table or store. */
+export type Differences = Record<string, { restored: number; deleted: number }>
+
+/**
+ * Carries out one task's part in a rewind. Its offsets and epoch are committed last, and until then it can
+ * simply be done again, by anyone who owns the task.
+ */
+export async function rollBack(tail: TaskTail, rewind: Rewind, authority: Authority): Promise<void> {
+  const { state, entry } = tail
+  const { undo, ...standing } = rewind.destinations[tail.task]!
+  const epoch = entry.epoch + 1
+  const value = new ByteWriter()
+  for (const { space, targets, cell, deleted } of await differing(tail, undo)) {
+    value.length = 0
+    if (deleted) value.varint(NO_VERSION)
+    else value.copy(targets.heap.view, targets.valueStart(cell), targets.valueEnd(cell))
+    state.change(space, value, deleted ? Date.now() : targets.stamp(cell), deleted)
+    if (state.uncommittedBytes > TRANSACTION_BYTES)
+      await tail.commit(authority, (batches) => tail.writeChanges(batches, epoch))
+  }
+  await tail.commit(authority, (batches) => tail.writeChanges(batches, epoch))
+  await tail.commit(authority, (batches) =>
+    tail.mark(batches, {
+      ...entry,
+      voucher: undefined,
+      ...standing,
+      epoch,
+      mark: rewind.mark,
+      workedAt: rewind.mark,
+    }),
+  )
+}
+
+/** Adds what `rollBack` would change to `differences`. */
+export async function countDifferences(
+  tail: TaskTail,
+  { undo }: Destination,
+  differences: Differences,
+): Promise<void> {
+  for (const { space, deleted } of await differing(tail, undo)) {
+    const counts = (differences[space.table ?? space.name] ??= { restored: 0, deleted: 0 })
+    counts[deleted ? 'deleted' : 'restored']++
+  }
+}
+
+/** While one is in hand, `tail.state.key` is its key. */
+interface Difference {
+  readonly space: Space
+  readonly targets: Cells
+  readonly cell: number
+  readonly deleted: boolean
+}
+
+async function differing(tail: TaskTail, undo: Destination['undo']): Promise<Iterable<Difference>> {
+  if (undo === 'nothing') return []
+  const { state } = tail
+  const { cells } = state
+  await tail.read(undo === 'everything' ? {} : undo.from)
+  const targets = undo === 'everything' ? cells : await valuesAtMark(tail, undo)
+  const listed: number[] = []
+  targets.forEach((cell) => listed.push(cell))
+
+  return (function* () {
+    for (const cell of listed) {
+      const space = state.spaces[targets.store(cell)]!
+      if (!space.rewinds) continue
+      state.key.setBytes(targets.heap.view, targets.keyStart(cell), targets.valueStart(cell))
+      const current = state.find(space)
+      const deleted = undo === 'everything' || (targets.flags(cell) & DELETED) !== 0
+      const absent = current === 0 || (cells.flags(current) & DELETED) !== 0
+      if (absent ? !deleted : deleted || !valueOf(cells, current).equals(valueOf(targets, cell))) {
+        yield { space, targets, cell, deleted }
+      }
+    }
+  })()
+}
+
+/** The first undo entry of each key since the mark says what it held then. */
+async function valuesAtMark(tail: TaskTail, mark: Pick<Mark, 'epoch' | 'mark' | 'from'>): Promise<Cells> {
+  const { job, state, task: partition, tables } = tail
+  const topic = job.undoTopic
+  const [end = 0] = await job.engine.listOffsets([{ topic, partition }], 'end')
+  const targets = new Cells()
+  await scan(job.engine, { topic, partition, offset: mark.from[topic]!, end }, (record) => {
+    const undo = openUndoRecord(record)
+    if (precedes(undo.stamp, mark)) return
+    const view = viewOf(record.bytes)
+    const spaces = undo.names.map((name) => state.spaceNamed(name, tables))
+    undo.each((store, keyStart, keyEnd, valueStart, valueEnd, stamp) => {
+      const space = spaces[store]
+      if (!space) return
+      const slot = targets.slotOf(space.id, state.key.setBytes(view, keyStart, keyEnd))
+      if (targets.cellAt(slot) !== 0) return
+      const cell = targets.allocate(slot, space.id, state.key, valueEnd - valueStart)
+      if (valueStart >= 0) targets.write(cell, view, valueStart, valueEnd, stamp, 0)
+    })
+  })
+  return targets
+}
+
+function valueOf(cells: Cells, cell: number): Buffer {
+  return cells.heap.bytes.subarray(cells.valueStart(cell), cells.valueEnd(cell))
+}

@@ -1,0 +1,3 @@
+import { rewindScenarios } from '../../rewind/scenarios.js'
+
+rewindScenarios(true)

@@ -1,0 +1,3 @@
+import { rewindScenarios } from './scenarios.js'
+
+rewindScenarios(false)
