@@ -9,16 +9,14 @@ import { withJob, type JobOptions } from './with-job.js'
 const MOST_ALIKE = 10
 const WAITING: readonly KeyFact['kind'][] = ['parked', 'join', 'queued', 'call', 'retry']
 
-export async function why(
-  name: string,
-  key: string,
-  options: JobOptions,
-): Promise<void> {
+export async function why(name: string, key: string, options: JobOptions): Promise<void> {
   checkedKey('The key', key)
   await withJob(name, options, async ({ services, job, group }) => {
     const found = await explainKey(services, job, group, key)
     await print(
-      options.json ? [stringifyJson({ job: name, key, ...found })] : sentences(name, JSON.stringify(key), found),
+      options.json
+        ? [stringifyJson({ job: name, key, ...found })]
+        : sentences(name, JSON.stringify(key), found),
     )
   })
 }

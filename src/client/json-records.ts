@@ -31,7 +31,7 @@ export function jsonToRecord(
   const isEnvelope = (json: Record<string, unknown>): boolean =>
     ('value' in json
       ? telltales.some((name) => name in json)
-      : 'valueBase64' in json && !own.includes('valueBase64')) &&
+      : typeof json.valueBase64 === 'string' && !own.includes('valueBase64')) &&
     Object.keys(json).every((name) => ENVELOPE_FIELDS.includes(name))
 
   return (json) => {

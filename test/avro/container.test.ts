@@ -26,7 +26,9 @@ test('reads back what it wrote, however the bytes arrive', () =>
     fc.asyncProperty(
       fc.array(fc.array(fc.string({ unit: 'grapheme' }))),
       fc.integer({ min: 1, max: 50 }),
-      async (blocks, size) => expect(await read(Buffer.concat(fileOf(blocks)), size)).toEqual(blocks.flat()),
+      async (blocks, size) => {
+        expect(await read(Buffer.concat(fileOf(blocks)), size)).toEqual(blocks.flat())
+      },
     ),
     { seed: 1, numRuns: 50 },
   ))
