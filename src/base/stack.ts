@@ -15,10 +15,12 @@ export function isWeirFrame(frame: string): boolean {
   return frame.includes(WEIR_FOLDER) || frame.includes(new URL('..', import.meta.url).href)
 }
 
-/** The lines of a stack that are in the user's own files. */
+/** The lines of a stack that are in the user's own files. Columns are left out: loading TypeScript shifts them. */
 export function userFrames(error: unknown): string[] {
-  return framesOf(error).filter(
-    (frame) =>
-      /:\d+:\d+\)?$/.test(frame) && !/node_modules|node:|<anonymous>:/.test(frame) && !isWeirFrame(frame),
-  )
+  return framesOf(error)
+    .filter(
+      (frame) =>
+        /:\d+:\d+\)?$/.test(frame) && !/node_modules|node:|<anonymous>:/.test(frame) && !isWeirFrame(frame),
+    )
+    .map((frame) => frame.replace(/:\d+(\)?)$/, '$1'))
 }

@@ -13,8 +13,6 @@ import { withServices } from './with-services.js'
 
 const PROBLEMS_SHOWN = 20
 const LONGEST_PROBLEM = 500
-/** Records younger than this lose next to nothing of their time in a topic. */
-const FRESH_MS = 3_600_000
 
 export interface PublishOptions {
   readonly json?: boolean
@@ -72,11 +70,11 @@ async function createLasting({ engine, embedded }: Services, channel: Channel): 
 
 /** Retention counts from a record's timestamp, and not from when it was published. */
 function checkRetention({ topic, oldest }: Publication): void {
-  if (!topic.expires || oldest >= Date.now() - FRESH_MS) return
+  if (Date.now() - oldest <= topic.retentionMs / 2) return
   throw new WeirError(
     `The oldest record is from ${new Date(oldest).toISOString()}, and ${topic.name} deletes records by their ` +
-      'timestamps, so Kafka might delete it at once. Set its retention.ms and retention.bytes to -1, pass ' +
-      '--timestamps keep if its retention is long enough, or pass --timestamps now to stamp the records anew. ' +
+      'timestamps, so Kafka would delete it early or at once. Set its retention.ms to -1, pass ' +
+      '--timestamps keep to accept that, or pass --timestamps now to stamp the records anew. ' +
       'Nothing was published.',
   )
 }

@@ -73,6 +73,8 @@ export interface TopicInfo {
   readonly compacted: boolean
   /** Whether retention removes old records: false for a topic that is only compacted, or kept for ever. */
   readonly expires: boolean
+  /** The age at which it does so, or Infinity. */
+  readonly retentionMs: number
   readonly deleteRetentionMs: number
   readonly maxBatchBytes: number
 }

@@ -16,7 +16,13 @@ export class MemoryLog {
 
   create(name: string, partitions: number, maxBatchBytes: number): void {
     if (this.topics.has(name)) return
-    const settings = { compacted: false, expires: false, deleteRetentionMs: Infinity, maxBatchBytes }
+    const settings = {
+      compacted: false,
+      expires: false,
+      retentionMs: Infinity,
+      deleteRetentionMs: Infinity,
+      maxBatchBytes,
+    }
     this.topics.set(name, { name, id: name, partitions, ...settings })
     this.partitions.set(
       name,

@@ -176,7 +176,7 @@ export function exportScenarios(kafka) {
     const input = JSON.stringify({ key: 'a', value: { ...entry(1), blob: '' }, timestamp: 1000 })
     expect(await weir(['publish', name('log')], { input })).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining('might delete it at once'),
+      stderr: expect.stringContaining('would delete it early or at once'),
     })
     expect(await byKey(name('log'))).toEqual({})
     const before = Date.now()

@@ -151,6 +151,7 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
           partitions: 2,
           compacted: true,
           expires: false,
+          retentionMs: Infinity,
           deleteRetentionMs: 5000,
           maxBatchBytes: 70_000,
         })

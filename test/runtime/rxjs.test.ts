@@ -176,7 +176,7 @@ describe('through the command', () => {
     const project = makeProject({ files: { 'jobs/stock.ts': jobFile('rx.skip(1)') }, env: sourceMaps })
     copyRxjs(project, 'rxjs')
     const { code, stderr } = await project.weir(run)
-    expect(stderr).toMatch(/jobs\/stock\.ts:5:\d+: RxJS's skip\(\) cannot be used/)
+    expect(stderr).toMatch(/jobs\/stock\.ts:5: RxJS's skip\(\) cannot be used/)
     expect(code).toBe(1)
   })
 

@@ -19,12 +19,15 @@ export interface Extent {
 type BatchKey = ['batch', topic: string, partition: number, lastOffset: number, writtenAt: number]
 export type StoredBatch = Entry<BatchKey>
 
+type StoredTopic = Omit<TopicInfo, 'retentionMs'>
+
 /** The topics of a store. Every method runs inside the store's `read` or `write`. */
 export class Partitions {
   constructor(private readonly store: Store) {}
 
   describe(name: string): TopicInfo | undefined {
-    return this.store.get(['topic', name])
+    const stored = this.store.get<StoredTopic>(['topic', name])
+    return stored && { ...stored, retentionMs: Infinity }
   }
 
   /** Settings that are not given have Kafka's defaults, but nothing expires. */
@@ -38,7 +41,7 @@ export class Partitions {
       expires: false,
       deleteRetentionMs: Number(config['delete.retention.ms'] ?? 86_400_000),
       maxBatchBytes: Number(config['max.message.bytes'] ?? 1_048_588),
-    } satisfies TopicInfo)
+    } satisfies StoredTopic)
   }
 
   topicOf({ topic, partition }: TopicPartition): TopicInfo {

@@ -25,14 +25,17 @@ export function describeTopics(cluster: Cluster, names: readonly string[]): Prom
       check(errorCode, `read the settings of topic "${name}"`, errorMessage)
       const setting = (wanted: (typeof SETTINGS)[number]): string =>
         configEntries.find(({ configName }) => configName === wanted)?.configValue ?? ''
-      const limited = Number(setting('retention.ms')) >= 0 || Number(setting('retention.bytes')) >= 0
+      const deletes = setting('cleanup.policy').includes('delete')
+      const retentionMs = Number(setting('retention.ms'))
+      const limited = retentionMs >= 0 || Number(setting('retention.bytes')) >= 0
       const { id, partitions } = topics.get(name)!
       infos.set(name, {
         name,
         id,
         partitions: partitions.length,
         compacted: setting('cleanup.policy').includes('compact'),
-        expires: setting('cleanup.policy').includes('delete') && limited,
+        expires: deletes && limited,
+        retentionMs: deletes && retentionMs >= 0 ? retentionMs : Infinity,
         deleteRetentionMs: Number(setting('delete.retention.ms')),
         maxBatchBytes: Number(setting('max.message.bytes')),
       })
