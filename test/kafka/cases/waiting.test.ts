@@ -4,7 +4,7 @@ import { partitionOf } from '../../../src/records/partitioner.js'
 import { eventually } from '../../support/connection.js'
 import { byKey, caseProject, range, to } from './support.js'
 
-test('a detail that comes before its header is joined once, and a restart and a replay agree', async () => {
+test('a detail that comes before its header is joined once, and a restart, a replay and a rewind agree', async () => {
   const joining = (table) => `from: { left, right }, run: ({ left, right }) => left.pipe(
     join(right, { on: () => 'header', version: ({ version }) => version, deadline: '1h' }),
     foldInto(${table}, trace))`
@@ -23,8 +23,12 @@ test('a detail that comes before its header is joined once, and a restart and a 
   await live.stop('SIGKILL')
   await project.send([to('right', 'header', 2, 'new'), to('right', 'header', 3, 'today')])
   await project.runToIdle()
-  for (const table of ['traces', 'copies'])
-    expect(await project.seen(table)).toEqual(byKey(keys, () => 'first+old second+new'))
+  const rows = byKey(keys, () => 'first+old second+new')
+  for (const table of ['traces', 'copies']) expect(await project.seen(table)).toEqual(rows)
+
+  await project.ok(['rewind', project.name('main'), '--to', 'start', '--yes'])
+  expect(await project.runToIdle('main')).toMatchObject({ folded: 8 })
+  expect(await project.seen()).toEqual(rows)
 })
 
 const KEYS = range(12).map((at) => `key-${at}`)
