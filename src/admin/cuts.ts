@@ -1,13 +1,13 @@
 import type { Destination } from '../history/orders.js'
 import { placeOf, positionsIn, type Mark, type Offsets } from '../history/records.js'
 import type { TaskTail } from '../history/task-tail.js'
-import { endOfEpoch, precedes, type Stamp, type Timeline } from '../history/timeline.js'
+import { precedes, reaches, type Cut, type Stamp, type Timeline } from '../history/timeline.js'
 import { readMarks, type JobHistory } from './job-history.js'
 
 /** Where all tasks would go, and what is gone that they would need. */
 export interface Route {
   /** Null for the start. */
-  readonly cut: Stamp | null
+  readonly cut: Cut | null
   readonly destinations: readonly Destination[]
   readonly missing: readonly string[]
 }
@@ -41,7 +41,9 @@ export class Cuts {
 
   /** The cuts of the present history, oldest first. */
   all(): Stamp[] {
-    const standing = this.marks.flat().filter(({ epoch, mark }) => mark <= endOfEpoch(this.timeline, epoch))
+    // An earlier rewind may have gone to a moment between two marks.
+    const reached = this.timeline.flatMap((cut) => (cut && !cut.rereadFrom ? [cut] : []))
+    const standing = [...this.marks.flat(), ...reached].filter((cut) => reaches(this.timeline, cut))
     const distinct = new Map(standing.map(({ epoch, mark }) => [`${epoch} ${mark}`, { epoch, mark }]))
     return [...distinct.values()].sort((a, b) => (precedes(a, b) ? -1 : 1))
   }
@@ -57,7 +59,7 @@ export class Cuts {
       // If no task did anything between the time and its next mark, that is where the job stood.
       const next = { epoch: cut.epoch, mark: time + 1 }
       const still = this.tails.every(({ task, entry }) => (this.markOf(task, next) ?? entry).workedAt <= time)
-      return this.toCut(still && next.mark <= endOfEpoch(this.timeline, cut.epoch) ? next : cut)
+      return this.toCut(still && reaches(this.timeline, next) ? next : cut)
     }
     const whole = this.marks.every(([first]) => first?.epoch === 0 && first.previous === 0)
     const fresh = this.all()[0]
@@ -84,8 +86,7 @@ export class Cuts {
       for (const [topic, id] of Object.entries(mark.topics)) {
         const used =
           entry.tables.includes(topic) || positionsIn(entry.offsets).some((at) => at.topic === topic)
-        if (used && tail.topics.get(topic)?.id !== id)
-          missing.push(`the topic ${topic} has been deleted since`)
+        if (used && tail.topics.get(topic)?.id !== id) missing.push(deleted(topic))
       }
       const offsets = this.offsetsFor(
         tail,
@@ -114,12 +115,7 @@ export class Cuts {
         (topic) => existing.get(topic)?.id !== entry.topics[topic],
       )
       const inputs = positionsIn(entry.offsets).map(({ topic }) => topic)
-      if (!skipMissing)
-        missing.push(
-          ...replaced
-            .filter((topic) => inputs.includes(topic))
-            .map((topic) => `the topic ${topic} has been deleted since`),
-        )
+      if (!skipMissing) missing.push(...replaced.filter((topic) => inputs.includes(topic)).map(deleted))
       const first = (place: string, topic: string): number => {
         if (topic === this.job.shuffleTopic) return this.ends[placeOf({ topic, partition: task })]!
         const offset = replaced.includes(topic) ? 0 : entry.firstOffsets[place]!
@@ -146,6 +142,8 @@ export class Cuts {
       const inputs = positionsIn(entry.offsets).filter(
         ({ topic }) => topic !== this.job.shuffleTopic && topics.has(topic),
       )
+      for (const { topic } of positionsIn(entry.offsets))
+        if (topics.get(topic)?.id !== entry.topics[topic]) missing.push(deleted(topic))
       const found = await this.job.engine.listOffsets(inputs, time)
       const moved = inputs.map((input, at) => {
         const [place, offset] = [placeOf(input), found[at]!]
@@ -165,8 +163,9 @@ export class Cuts {
         }),
       )
     }
-    // All that the tasks have sent each other still stands.
-    return { cut: { epoch: this.timeline.length, mark: Number.MAX_SAFE_INTEGER }, destinations, missing }
+    const rereadFrom = Object.fromEntries(destinations.flatMap(({ offsets }) => Object.entries(offsets)))
+    const cut = { epoch: this.timeline.length, mark: Number.MAX_SAFE_INTEGER, rereadFrom }
+    return { cut, destinations, missing: [...new Set(missing)] }
   }
 
   private markOf(task: number, cut: Stamp): Mark | undefined {
@@ -191,6 +190,10 @@ export class Cuts {
       }),
     )
   }
+}
+
+function deleted(topic: string): string {
+  return `the topic ${topic} has been deleted since`
 }
 
 function essentials({ offsets, topics, stores, voucher, undo }: Destination): Destination {

@@ -1,6 +1,14 @@
 import { WeirError } from '../base/errors.js'
 import { formatTime } from '../base/time.js'
-import { LAST_REWIND, readRewinds, SNAPSHOTS, TIMELINE, UNFINISHED, type Rewinds } from '../history/orders.js'
+import {
+  LAST_REWIND,
+  readRewinds,
+  readSent,
+  SNAPSHOTS,
+  TIMELINE,
+  UNFINISHED,
+  type Rewinds,
+} from '../history/orders.js'
 import { placeOf, positionsIn } from '../history/records.js'
 import { countDifferences, type Differences } from '../history/rollback.js'
 import { TaskTail } from '../history/task-tail.js'
@@ -57,30 +65,45 @@ export function finishInterrupted(job: JobHistory, progress: (tasksDone: number)
   return takeOver(job, ({ producer }, member) => finishLastRewind(job, { producer, member }, progress))
 }
 
-/** Stops the job, takes its offsets and state back, and lets it go on. Returns the snapshot that undoes this. */
+/**
+ * Stops the job, takes its offsets and state back, and lets it go on. Returns the snapshot that undoes this.
+ * `resend` is undefined for a job that has no effects or events.
+ */
 export function rewind(
   services: Services,
   job: JobHistory,
   request: RewindRequest,
-  resend: boolean,
+  resend: boolean | undefined,
   progress: (tasksDone: number) => void,
 ): Promise<string> {
   return takeOver(job, async (writer, member) => {
     const authority = { producer: writer.producer, member }
     await finishLastRewind(job, authority)
     const rewinds = await readRewinds(job.control)
-    const { timeline, muting } = rewinds
+    const { timeline, last } = rewinds
     const tails = await openTails(job)
     const { route } = await routeTo(job, tails, rewinds, request)
-    const reached = resend ? undefined : reachedBy(tails, muting)
-    await setUnfinished(job, writer, resend ? [] : [...(await unfinishedIn(services, job, timeline, muting))])
+    const { destinations } = route
+    const earlier = await readSent(job.control, last)
+    // With --resend too, as the next rewind may say otherwise before the job has read everything again.
+    const reached = resend === undefined ? earlier?.reached : reachedBy(tails, earlier)
+    if (resend !== undefined) {
+      const ids = await unfinishedIn(services, job, timeline, earlier, resend ? destinations : undefined)
+      await setUnfinished(job, writer, [...ids])
+    }
 
     // One transaction decides it. From then on, whoever owns a task rolls it back before running it.
     const { cut, offsets } = await markAll(tails, writer)
     const snapshot = `before-rewind-${timeline.length + 1}`
     writer.set(SNAPSHOTS, snapshot, { ...cut, beforeRewindTo: request.to })
     writer.set(TIMELINE, '', [...timeline, route.cut])
-    writer.set(LAST_REWIND, '', { to: request.to, mark: cut.mark, destinations: route.destinations, reached })
+    writer.set(LAST_REWIND, '', {
+      to: request.to,
+      mark: cut.mark,
+      destinations,
+      reached,
+      resend: resend ?? true,
+    })
     await writer.commit({ member, offsets })
     await finishLastRewind(job, authority, progress)
     return snapshot
@@ -110,16 +133,23 @@ async function routeTo(
   if (route.missing.length === 0) return { route, time: route.cut && Math.min(route.cut.mark, asked) }
 
   const earliest = cuts.earliest()
-  const shown = route.missing.slice(0, 5).map((what) => `\n  ${what}`)
+  const more = route.missing.length > 5 ? [`and ${route.missing.length - 5} more`] : []
+  const shown = [...route.missing.slice(0, 5), ...more].map((what) => `\n  ${what}`)
   throw new WeirError(
     `${job.group} cannot go back to ${to}, and nothing was changed:${shown.join('')}\n` +
       (earliest
         ? `The earliest point that it can reach is ${formatTime(earliest.mark)}: --to ${new Date(earliest.mark).toISOString()}. `
-        : 'It can reach no earlier point. ') +
-      (exact
-        ? 'To go to the oldest records that are left, add --skip-missing.'
-        : 'To delete all its state and rebuild that from the input that is left, use --to start --skip-missing.'),
+        : 'None of its marks can be reached. ') +
+      wayOn(cuts, exact && !skipMissing),
   )
+}
+
+function wayOn(cuts: Cuts, exact: boolean): string {
+  if (cuts.toStart(false).missing.length === 0)
+    return 'All its input is still there, so --to start rebuilds everything.'
+  return exact
+    ? 'To go to the oldest records that are left, add --skip-missing.'
+    : 'To delete all its state and rebuild that from the input that is left, use --to start --skip-missing.'
 }
 
 async function snapshotNamed(job: JobHistory, name: string): Promise<{ epoch: number; mark: number }> {

@@ -1,9 +1,10 @@
-import type { Muting } from '../history/orders.js'
+import type { Destination, Muting } from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
 import { TaskTail } from '../history/task-tail.js'
 import { stands, type Timeline } from '../history/timeline.js'
-import { TIMER } from '../operators/key-timers.js'
+import { causeOfFiring, TIMER } from '../operators/key-timers.js'
 import type { Format } from '../operators/step.js'
+import type { Position } from '../ports/engine.js'
 import { scan } from '../ports/scan.js'
 import type { Services } from '../project/services.js'
 import { ENVELOPE } from '../runtime/envelope.js'
@@ -13,7 +14,7 @@ import { OwnStore } from '../state/store.js'
 import { DeadLetters } from './dead-letters.js'
 import type { JobHistory } from './job-history.js'
 
-/** How far the job has ever read, which an earlier `--no-resend` may know better than its offsets do. */
+/** How far the job has ever read, which an earlier rewind may know better than its offsets do. */
 export function reachedBy(tails: readonly TaskTail[], earlier: Muting | undefined): Offsets {
   const positions = tails.flatMap(({ entry }) => Object.entries(entry.offsets))
   return Object.fromEntries(
@@ -24,50 +25,78 @@ export function reachedBy(tails: readonly TaskTail[], earlier: Muting | undefine
 /**
  * The records that a stopped job has read and not finished with (parked, queued, on their way or dead-lettered),
  * and the causes of its timers. Their effects and events may not have been sent, so `--no-resend` spares them.
+ * With `undoneBy`, it looks only at the state that is about to be undone: the rest can be found later.
  */
 export async function unfinishedIn(
   services: Services,
   job: JobHistory,
   timeline: Timeline,
   earlier: Muting | undefined,
+  undoneBy?: readonly Destination[],
 ): Promise<Set<string>> {
   const ids = new Set<string>()
   const current: Record<string, number> = {}
   for (const task of job.tasks) {
     const tail = (await TaskTail.open(job, task))!
     Object.assign(current, tail.entry.offsets)
-    await tail.read({}, [])
+    const undo = undoneBy?.[task]!.undo ?? 'everything'
+    if (undo !== 'nothing') await tail.read(undo === 'everything' ? {} : undo.from, [])
     collectStored(tail, ids)
     const shuffle = positionsIn(tail.entry.offsets).find(({ topic }) => topic === job.shuffleTopic)!
     const [end = 0] = await job.engine.listOffsets([shuffle], 'end')
     await scan(job.engine, { ...shuffle, end }, (at) => {
       const { stamp, parcel } = readShuffled(at)
-      if (stands(timeline, stamp)) ids.add(recordId(parcel.envelope.origin))
+      const source = parcel.envelope.origin
+      if (stands(timeline, { ...stamp, source })) addMessage(ids, source, source.trail)
     })
   }
   const letters = await DeadLetters.open(services, job.group)
   await letters?.list({}, [], (found) =>
-    Promise.resolve(found.forEach(({ source }) => ids.add(recordId(source)))),
+    Promise.resolve(
+      found.forEach(({ source, headers }) => addMessage(ids, source, headers['weir-trail'] ?? '')),
+    ),
   )
-  // Those that the last rewind spared, and that have not been read again yet.
-  for (const id of earlier?.unfinished ?? []) {
-    const [topic = '', partition, offset] = id.split(':')
-    if (Number(offset) >= (current[placeOf({ topic, partition: Number(partition) })] ?? Infinity)) ids.add(id)
-  }
+  if (earlier) for (const id of stillOwed(earlier, current, job.shuffleTopic)) ids.add(id)
   return ids
 }
 
+/** What the last rewind found unfinished, and the job has not come to again. */
+function stillOwed({ reached, unfinished }: Muting, current: Offsets, shuffleTopic: string): string[] {
+  const unread = (at: Position): boolean => at.offset >= (current[placeOf(at)] ?? Infinity)
+  // No timer fires until the job has caught up.
+  const behind = positionsIn(reached).some(
+    (at) => at.topic !== shuffleTopic && unread({ ...at, offset: at.offset - 1 }),
+  )
+  return [...unfinished].filter((id) => {
+    const [, topic, partition, offset] = /^([^/]+):(\d+):(\d+)$/.exec(id) ?? []
+    return topic ? unread({ topic, partition: Number(partition), offset: Number(offset) }) : behind
+  })
+}
+
+/** A message that came of a timer has no record. Its trail starts with the timer's id, which may hold slashes. */
+function addMessage(ids: Set<string>, source: Position, trail: string): void {
+  if (source.offset >= 0) return void ids.add(recordId(source))
+  const parts = trail.split('/').slice(1)
+  for (let count = 2; count <= parts.length; count++) ids.add(parts.slice(0, count).join('/'))
+}
+
 function collectStored({ state }: TaskTail, ids: Set<string>): void {
-  const each = <Value>(name: string, format: Format<Value>, idOf: (value: Value) => string): void => {
+  const each = <Value>(
+    name: string,
+    format: Format<Value>,
+    add: (value: Value, key: string) => void,
+  ): void => {
     const store = new OwnStore(state, name, format, Infinity, { now: 0 })
     const keys: string[] = []
     store.scan((key) => keys.push(key))
-    for (const key of keys) ids.add(idOf(store.get(key)!))
+    for (const key of keys) add(store.get(key)!, key)
   }
   for (const { name } of state.spaces) {
-    if (name === RETRY_STORE) each(name, PARCEL, ({ envelope }) => recordId(envelope.origin))
+    if (name === RETRY_STORE)
+      each(name, PARCEL, ({ envelope: { origin } }) => addMessage(ids, origin, origin.trail))
     // Every value in these starts with its message.
-    else if (/\/(parked|queue)$/.test(name)) each(name, ENVELOPE, ({ origin }) => recordId(origin))
-    else if (name.endsWith('/timers')) each(name, TIMER, ({ cause }) => cause)
+    else if (/\/(parked|queue)$/.test(name))
+      each(name, ENVELOPE, ({ origin }) => addMessage(ids, origin, origin.trail))
+    else if (name.endsWith('/timers')) each(name, TIMER, (timer, key) => ids.add(causeOfFiring(key, timer)))
   }
 }

@@ -33,7 +33,8 @@ export async function snapshot(
       const life = usableUntil
         ? `usable until ${formatTime(usableUntil)}, if the inputs keep their records`
         : `no longer usable: ${missing[0]}`
-      return `${name}  taken ${formatTime(mark)}  ${life}`
+      const why = beforeRewindTo === undefined ? '' : `, before the rewind to ${beforeRewindTo}`
+      return `${name}  taken ${formatTime(mark)}${why}  ${life}`
     }
     if (name === undefined) {
       const all = await listSnapshots(history)

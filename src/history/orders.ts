@@ -16,8 +16,9 @@ export interface Rewind {
   /** The number of the marks that close the old epoch and open the new. */
   readonly mark: number
   readonly destinations: readonly Destination[]
-  /** For `--no-resend`: how far the job had read. */
+  /** How far the job had ever read, if it has effects or events. */
   readonly reached: Offsets | undefined
+  readonly resend: boolean
 }
 
 export interface Snapshot extends Stamp {
@@ -61,7 +62,12 @@ export async function readRewinds(control: Control): Promise<Rewinds> {
   const timeline = await readTimeline(control)
   if (timeline.length === 0) return NO_REWINDS
   const last = (await control.read(LAST_REWIND)).get('')!
-  if (!last.reached) return { timeline, last }
+  return { timeline, last, muting: last.resend ? undefined : await readSent(control, last) }
+}
+
+/** What had been sent at a rewind, whether or not that muted it. */
+export async function readSent(control: Control, rewind: Rewind | undefined): Promise<Muting | undefined> {
+  if (!rewind?.reached) return undefined
   const unfinished = new Set([...(await control.read(UNFINISHED)).values()].flat())
-  return { timeline, last, muting: { at: last.mark, reached: last.reached, unfinished } }
+  return { at: rewind.mark, reached: rewind.reached, unfinished }
 }

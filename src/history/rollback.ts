@@ -13,7 +13,7 @@ import { precedes } from './timeline.js'
 const TRANSACTION_BYTES = 4 * 2 ** 20
 
 /** How many keys get an earlier value, and how many are deleted, by table or store. */
-export type Differences = Record<string, { restored: number; deleted: number }>
+export type Differences = Record<string, { table: boolean; restored: number; deleted: number }>
 
 /**
  * Carries out one task's part in a rewind. Its offsets and epoch are committed last, and until then it can
@@ -52,7 +52,8 @@ export async function countDifferences(
   differences: Differences,
 ): Promise<void> {
   for (const { space, deleted } of await differing(tail, undo)) {
-    const counts = (differences[space.table ?? space.name] ??= { restored: 0, deleted: 0 })
+    const table = space.table !== undefined
+    const counts = (differences[space.table ?? space.name] ??= { table, restored: 0, deleted: 0 })
     counts[deleted ? 'deleted' : 'restored']++
   }
 }

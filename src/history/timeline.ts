@@ -1,3 +1,6 @@
+import type { Position } from '../ports/engine.js'
+import { placeOf, type Offsets } from './records.js'
+
 /** Where in a job's history something was done: after this many rewinds, and since this mark. */
 export interface Stamp {
   readonly epoch: number
@@ -7,22 +10,34 @@ export interface Stamp {
 
 export const NO_STAMP: Stamp = { epoch: 0, mark: 0 }
 
-/**
- * For each rewind, oldest first, the cut that it went back to, or null for the start. A cut is the moment at
- * which each task took its first mark of that number or higher.
- */
-export type Timeline = readonly (Stamp | null)[]
-
-/** Whether what was done under this stamp is still part of the job's history, and has not been rewound. */
-export function stands(timeline: Timeline, { epoch, mark }: Stamp): boolean {
-  return mark < endOfEpoch(timeline, epoch)
+/** The moment at which each task took its first mark of this number or higher. */
+export interface Cut extends Stamp {
+  /** A job with no state goes back by offsets alone. What came of the records from these on is given up. */
+  readonly rereadFrom?: Offsets
 }
 
-/** The mark at which the present history leaves an epoch: -Infinity if it never passes through it. */
-export function endOfEpoch(timeline: Timeline, epoch: number): number {
-  let cut: Stamp | null | undefined = { epoch: timeline.length, mark: Infinity }
-  while (cut && cut.epoch > epoch) cut = timeline[cut.epoch - 1]
-  return cut?.epoch === epoch ? cut.mark : -Infinity
+/** For each rewind, oldest first, the cut that it went back to, or null for the start. */
+export type Timeline = readonly (Cut | null)[]
+
+/** Something that was done, and the record that it came of. */
+export interface Deed extends Stamp {
+  readonly source?: Position
+}
+
+/** Whether it is still part of the job's history, and has not been rewound. */
+export function stands(timeline: Timeline, { epoch, mark, source }: Deed): boolean {
+  let cut: Cut | null | undefined = { epoch: timeline.length, mark: Infinity }
+  while (cut && cut.epoch > epoch) {
+    cut = timeline[cut.epoch - 1]
+    if (source && cut?.rereadFrom && source.offset >= (cut.rereadFrom[placeOf(source)] ?? Infinity))
+      return false
+  }
+  return cut?.epoch === epoch && mark < cut.mark
+}
+
+/** Whether the present history passes through this cut. */
+export function reaches(timeline: Timeline, { epoch, mark }: Stamp): boolean {
+  return stands(timeline, { epoch, mark: mark - 1 })
 }
 
 export function precedes(a: Stamp, b: Stamp): boolean {

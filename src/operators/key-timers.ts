@@ -75,7 +75,8 @@ export class KeyTimers {
       // It may have been set again, or cleared, while this waited behind a retry.
       if (!stored || this.timers.has(id)) return undefined
       this.store.delete(id)
-      return step.invent(key, name, `${stored.cause}/${name}`, step.isTimerMuted(stored.cause, stored.setAt))
+      const cause = causeOfFiring(id, stored)
+      return step.invent(key, name, cause, step.isTimerMuted(cause, stored.setAt))
     }
     return {
       key,
@@ -89,6 +90,12 @@ export class KeyTimers {
       },
     }
   }
+}
+
+/** Tells a timer from every other, and is the same on a replay. `id` is its key in the store. */
+export function causeOfFiring(id: string, { cause }: Stored): string {
+  const [length, both] = splitSlotKey(id)
+  return `${cause}/${both.slice(0, length)}`
 }
 
 function idOf(key: string, name: string): string {

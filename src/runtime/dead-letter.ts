@@ -1,6 +1,6 @@
 import { messageOf, UnknownFormat } from '../base/errors.js'
 import { userFrames } from '../base/stack.js'
-import type { Stamp } from '../history/timeline.js'
+import type { Deed, Stamp } from '../history/timeline.js'
 import { writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { Header, RawRecord } from '../records/record.js'
@@ -69,8 +69,10 @@ export function redriveRecord({ key, value, headers }: RawRecord, now: number): 
   return shuffleRecord({ entry: fact('step'), key: fact('key'), envelope }, stampOfLetter(headers), now)
 }
 
-export function stampOfLetter(headers: readonly Header[]): Stamp {
-  const number = (wanted: string): number =>
-    Number(headers.findLast(([name]) => name === wanted)?.[1]?.toString() ?? 0)
-  return { epoch: number('weir-at-epoch'), mark: number('weir-at-mark') }
+export function stampOfLetter(headers: readonly Header[]): Deed {
+  const text = (fact: string): string =>
+    headers.findLast(([name]) => name === `weir-${fact}`)?.[1]?.toString() ?? ''
+  const number = (fact: string): number => Number(text(fact))
+  const source = { topic: text('topic'), partition: number('partition'), offset: number('offset') }
+  return { epoch: number('at-epoch'), mark: number('at-mark'), source }
 }

@@ -91,7 +91,8 @@ export class Deliveries {
   private ofShuffled(record: RecordCursor): Unit | undefined {
     const { workspace } = this
     const { stamp, parcel } = readShuffled(record)
-    if (!stands(workspace.context.rewinds?.timeline ?? [], stamp))
+    const timeline = workspace.context.rewinds?.timeline ?? []
+    if (stamp.epoch < timeline.length && !stands(timeline, { ...stamp, source: parcel.envelope.origin }))
       return { key: '', run: () => void workspace.setAside++ }
     return this.marks?.awaits(stamp.mark, workspace) ? undefined : this.ofParcel(parcel)
   }

@@ -1,5 +1,3 @@
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { eventually } from '../support/connection.js'
@@ -10,14 +8,14 @@ const ORDERED = `w.inVersionOrder({ deadline: '1h' })`
 
 /** What `weir rewind` must do on either engine. */
 export function rewindScenarios(kafka) {
-  test('a fixed job keeps the old code up to the cut, and downstream takes the corrected rows', async () => {
-    const copier = `sums.pipe(w.dropStale(), w.foldInto(copies, (_, { value }) => value))`
+  test('a fixed job keeps the old code up to the cut, and two levels downstream take the corrected rows', async () => {
+    const copier = (from, to) => jobFile(to, from, `${from}.pipe(w.dropStale(), w.foldInto(${to}, (_, { value }) => value))`)
     const project = await rewindProject(kafka, counting(10, ORDERED), {
       options: `history: { every: '100ms' },`,
-      files: { 'jobs/copy.ts': jobFile('copy', 'sums', copier) },
+      files: { 'jobs/copy.ts': copier('sums', 'copies'), 'jobs/third.ts': copier('copies', 'thirds') },
     })
-    const both = async (expected) =>
-      expect([await project.sums(), await project.sums('copies')]).toEqual([expected, expected])
+    const everywhere = async (expected) =>
+      expect(await Promise.all(['sums', 'copies', 'thirds'].map(project.sums))).toEqual(Array(3).fill(expected))
     await project.send([...numbered('ab', 1, 3), ...numbered('p', 2, 3)])
     await project.run()
     await sleep(100)
@@ -29,15 +27,15 @@ export function rewindScenarios(kafka) {
     await project.rewind(cut)
     expect(await project.sums()).toEqual({ a: 20, b: 20 })
     await project.run()
-    await both({ a: 22, b: 20, c: 4, p: 2 })
+    await everywhere({ a: 22, b: 20, c: 4, p: 2 })
 
     await project.rewind('start')
     await project.run()
-    await both({ a: 4, b: 2, c: 4, p: 2 })
+    await everywhere({ a: 4, b: 2, c: 4, p: 2 })
 
     await project.rewind('before-rewind-1')
     await project.run()
-    await both({ a: 40, b: 20, c: 40, g: 20, p: 20 })
+    await everywhere({ a: 40, b: 20, c: 40, g: 20, p: 20 })
   })
 
   test('a running job with rekey and a foreign-key join is rewound twice, and back to a snapshot', async () => {
@@ -74,24 +72,20 @@ export function rewindScenarios(kafka) {
   test('effects and events are sent again only when asked, but those never sent are', async () => {
     const sends = `w.publishTo(echoes), w.effect(({ id }, call) => appendFileSync('calls', id + ' ' + call.idempotencyKey + '\\n'))`
     const project = await rewindProject(kafka, counting(1, ORDERED, sends))
-    const calls = () => readFileSync(join(project.dir, 'calls'), 'utf8').trim().split('\n').sort()
-    const echoes = async () =>
-      (await project.ok(['read', project.name('echoes'), '--json'])).lines
-        .map(({ value }) => value.event_id)
-        .sort()
+    const calls = () => project.read('calls').trim().split('\n').sort()
     await project.send([...numbered('a', 1, 3), ...numbered('b', 2, 3)])
     await project.run()
 
     const undecided = await project.weir(['rewind', project.job, '--to', 'start', '--yes'])
     expect(undecided).toMatchObject({ code: 1, stderr: expect.stringMatching(/--resend.*--no-resend/) })
     expect(undecided.stdout).toMatch(
-      /events: up to \d+ records are reread[^]*sums: 0 keys get their earlier value, 1 are deleted[^]*echoes/,
+      /events: up to \d+ records are reread[^]*sums: 0 put back, 1 deleted[^]*echoes/,
     )
 
     await project.rewind('start', '--no-resend')
     await project.send(numbered('b', 1, 2))
     await project.run()
-    expect(await echoes()).toEqual(['a/1', 'a/2', 'b/1', 'b/2'])
+    expect(await project.echoes()).toEqual(['a/1', 'a/2', 'b/1', 'b/2'])
     const once = calls()
     expect(once.map((call) => call.split(' ')[0])).toEqual(['a/1', 'a/2', 'b/1', 'b/2'])
 

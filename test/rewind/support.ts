@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { connect } from '../support/connection.js'
 import { Event } from '../support/events.js'
 import { makeProject } from '../support/project.js'
@@ -10,13 +12,14 @@ export const events = topic('@@events', Event)
 export const rates = topic('@@rates', Event)
 export const echoes = topic('@@echoes', Event)
 export const sums = table('@@sums', Sum)
-export const copies = table('@@copies', Sum)`
+export const copies = table('@@copies', Sum)
+export const thirds = table('@@thirds', Sum)`
 
 export const jobFile = (name, from, pipeline, options = '') => `
 import { appendFileSync } from 'node:fs'
 import { filter } from 'rxjs'
 import * as w from 'weir-streams'
-import { copies, echoes, events, rates, sums } from '../schemas/topics.js'
+import { copies, echoes, events, rates, sums, thirds } from '../schemas/topics.js'
 const add = (amount) => w.foldInto(sums, (row, message) => ({ sum: (row?.sum ?? 0) + amount(message) }))
 export default w.job({ name: '@@${name}', from: { ${from} }, ${options} run: ({ ${from} }) => ${pipeline} })`
 
@@ -53,6 +56,9 @@ export async function rewindProject(
     ...connection,
     job,
     deploy,
+    read: (file) => readFileSync(join(project.dir, file), 'utf8'),
+    echoes: async (field = 'event_id') =>
+      (await project.ok(['read', project.name('echoes'), '--json'])).lines.map(({ value }) => value[field]).sort(),
     run: () => project.ok(['run', '--until-idle', '--threads', '1', '--json']),
     snapshot: (name) => project.ok(['snapshot', job, name]),
     rewind: (to, ...flags) => project.ok(['rewind', job, '--to', to, '--yes', ...flags]),
