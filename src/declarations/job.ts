@@ -42,7 +42,7 @@ export interface JobOptions<From, Inject> {
   readonly start?: 'oldest' | 'new' | Duration
   /** Runs as a separate group in each region. */
   readonly perRegion?: boolean
-  /** For a message whose handling throws. Default: 3 attempts, from 250 ms apart. */
+  /** For a message whose handling throws. Default: 3 attempts, from 100 ms apart. */
   readonly retry?: RetryOptions
   /** When failures stop the job. Default: 100 keys in a row, or over half of 1,000 messages. */
   readonly stopAfter?: { readonly inARow?: number; readonly share?: number }
@@ -112,7 +112,7 @@ export function job<const From extends Inputs, const Inject extends Injections =
         ? start
         : { backMs: parseDuration(`start of ${where}, unless it is 'oldest' or 'new',`, start) },
     perRegion,
-    retry: retryPolicy(where, options.retry, { attempts: 3, delayMs: 250 }),
+    retry: retryPolicy(where, options.retry, { attempts: 3, delayMs: 100 }),
     stopAfter: failureLimits(where, options.stopAfter),
     timeoutMs: parseDuration(`timeout of ${where}`, options.timeout ?? '30s'),
     history: historyOf(where, options.history),

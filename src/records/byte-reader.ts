@@ -37,7 +37,14 @@ export class ByteReader {
     let byte = bytes[at++]!
     const negative = byte & 1
     let magnitude = (byte & 0x7f) >> 1
-    for (let scale = 64; byte > 0x7f; scale *= 128) {
+    // Small numbers stay integers, which is faster.
+    for (let shift = 6; shift < 27 && byte > 0x7f && at < end; shift += 7)
+      magnitude |= ((byte = bytes[at++]!) & 0x7f) << shift
+    if (byte <= 0x7f) {
+      this.position = at
+      return magnitude ^ -negative
+    }
+    for (let scale = 2 ** 27; byte > 0x7f; scale *= 128) {
       if (at >= end) throw cutShort()
       if (scale > 2 ** 62) throw new BadRecord('a number is longer than 10 bytes')
       byte = bytes[at++]!

@@ -21,6 +21,11 @@ export class ByteWriter {
 
   /** Writes a safe integer as a zigzag varint, the form that Kafka's records and Avro share. */
   varint(value: number): void {
+    if (value >= -64 && value < 64) this.byte((value << 1) ^ (value >> 31))
+    else this.longVarint(value)
+  }
+
+  private longVarint(value: number): void {
     this.reserve(10)
     const { bytes } = this
     let at = this.length

@@ -24,10 +24,15 @@ export class Committer {
     private readonly totals: Figures,
   ) {}
 
-  dueAt(caughtUp: boolean): number {
-    if (caughtUp) return this.startedAt + LIVE_INTERVAL_MS
+  /** When the next transaction of these tasks should begin. */
+  dueAt(tasks: readonly OwnedTask[]): number {
+    const { startedAt } = this
     const { least, most } = BACKLOG_INTERVAL_MS
-    return this.startedAt + Math.min(Math.max(this.startedAt - this.caughtUpAt, least), most)
+    const awaited = tasks.some(({ task }) => task.workspace.afterCommit.length > 0)
+    if (awaited || tasks.every(({ task }) => task.inputs.drained)) return startedAt + LIVE_INTERVAL_MS
+    // Messages for other tasks wait for the commit, and would pile up.
+    if (tasks.some(({ task }) => task.workspace.posted)) return startedAt + least
+    return startedAt + Math.min(Math.max(startedAt - this.caughtUpAt, least), most)
   }
 
   /** The tasks must be settled. After a rejection their memory is worthless, and so is this committer. */

@@ -18,6 +18,8 @@ const draft = new ByteWriter()
 /** The named places at which things enter one task's pipeline, and the way to those of other tasks. */
 export class Router {
   private readonly entries = new Map<string, (parcel: Parcel) => void>()
+  private lastHash = 0
+  private lastOwner = 0
 
   constructor(private readonly workspace: Workspace) {}
 
@@ -38,7 +40,11 @@ export class Router {
 
   ownerOf(key: string): number {
     const { state, context } = this.workspace
-    return partitionOfHash(state.key.set(key).hash, context.plan.partitions)
+    const { hash } = state.key.set(key)
+    // Each operator asks about the same key in turn, and a division is slow.
+    if (hash !== this.lastHash)
+      this.lastOwner = partitionOfHash((this.lastHash = hash), context.plan.partitions)
+    return this.lastOwner
   }
 
   /** An entry that takes a message in whichever task it is. */

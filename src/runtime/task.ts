@@ -156,6 +156,7 @@ export class Task {
     writeChanges(state, writers)
     if (state.journal.undoLog?.length) this.marks?.writeUndo(workspace)
     workspace.outbox.moveTo(batches)
+    workspace.posted = false
     workspace.begin()
     const sealedAt = this.context.clock()
     const callbacks = workspace.afterCommit.splice(0)

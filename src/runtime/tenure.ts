@@ -131,7 +131,7 @@ export class Tenure {
     const now = Date.now()
     const full = this.uncommittedBytes() > MAX_UNCOMMITTED_BYTES
     // An asynchronous pipeline is rarely settled by chance, so it stands still for the commit that is due.
-    const awaitsCommit = !this.options.context.topology.synchronous && now >= committer.dueAt(false)
+    const awaitsCommit = !this.options.context.topology.synchronous && now >= committer.dueAt(this.tasks)
     const held = (owned: OwnedTask): boolean =>
       full || now > (this.endBy ?? Infinity) || owned.saveIsDue(now) || (awaitsCommit && owned.changed)
     let active = this.tasks.filter((owned) => !owned.task.settled || !held(owned))
@@ -163,10 +163,7 @@ export class Tenure {
       this.endBy !== undefined ||
       this.uncommittedBytes() > MAX_UNCOMMITTED_BYTES ||
       ready.some((owned) => owned.saveIsDue(now))
-    const dueAt = committer.dueAt(
-      ready.every(({ task }) => task.inputs.drained) ||
-        ready.some(({ task }) => task.workspace.afterCommit.length > 0),
-    )
+    const dueAt = committer.dueAt(ready)
     if (!urgent && now < dueAt) return saving ? now : dueAt
     void this.watch(committer.commit(ready))
     return now

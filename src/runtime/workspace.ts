@@ -61,6 +61,8 @@ export class Workspace {
   /** When the last commit began. */
   confirmedAt = -Infinity
   ending = false
+  /** Whether it has written for another task since it was last sealed. */
+  posted = false
   readonly passed = new Map<string, PassedVersions>()
   readonly rows = new Map<string, TableRows<unknown>>()
   readonly stopping = new AbortController()
@@ -136,6 +138,7 @@ export class Workspace {
   }
 
   post(task: number, parcel: Parcel): void {
+    this.posted = true
     this.outbox.add(
       this.topic(this.context.plan.shuffleTopic),
       task,
