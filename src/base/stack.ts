@@ -20,7 +20,7 @@ export function userFrames(error: unknown): string[] {
   return framesOf(error)
     .filter(
       (frame) =>
-        /:\d+:\d+\)?$/.test(frame) && !/node_modules|node:|<anonymous>:/.test(frame) && !isWeirFrame(frame),
+        /:\d+\)?$/.test(frame) && !/node_modules|node:|<anonymous>:/.test(frame) && !isWeirFrame(frame),
     )
-    .map((frame) => frame.replace(/:\d+(\)?)$/, '$1'))
+    .map((frame) => frame.replace(/(:\d+):\d+(\)?)$/, '$1$2'))
 }

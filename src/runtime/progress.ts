@@ -6,6 +6,8 @@ import { partitionsOf, type Plan } from './plan.js'
 
 const FIRST_POLL_MS = 5
 const SLOWEST_POLL_MS = 100
+/** Where timers are due all the time, this keeps the horizon from flooding the broker with questions. */
+const LEAST_STEP_MS = 50
 const OUTAGE_POLL_MS = 1000
 
 /** Waits until the job's group has committed all that its inputs and shuffle topic hold now. Returns their ends. */
@@ -79,11 +81,14 @@ export class Horizon {
   advance(epoch: number): Promise<void> | undefined {
     if (this.moving) return undefined
     this.moving = true
-    return this.reach(Date.now(), epoch).finally(() => (this.moving = false))
+    return this.reach(epoch).finally(() => (this.moving = false))
   }
 
-  private async reach(time: number, epoch: number): Promise<void> {
+  private async reach(epoch: number): Promise<void> {
     const { engine, plan, signal } = this
+    const early = this.time + LEAST_STEP_MS - Date.now()
+    if (early > 0) await sleep(Math.min(early, LEAST_STEP_MS), undefined, { signal })
+    const time = Date.now()
     const shuffled = (ends: number[]): string => ends.slice(-plan.partitions).join()
     if (epoch > 0 && this.time === -Infinity) await allRewound(engine, plan, epoch, signal)
     // What one task forwards or queues still has to be handled, and may be forwarded or queued again.
