@@ -1,5 +1,5 @@
 import type { Destination } from '../history/orders.js'
-import { placeOf, positionsIn, type Mark, type Offsets } from '../history/records.js'
+import { placeOf, positionsIn, type Mark, type Offsets, type Standing } from '../history/records.js'
 import type { TaskTail } from '../history/task-tail.js'
 import { precedes, reaches, type Cut, type Stamp, type Timeline } from '../history/timeline.js'
 import { readMarks, type JobHistory } from './job-history.js'
@@ -74,6 +74,7 @@ export class Cuts {
     const destinations = this.tails.map((tail): Destination => {
       const { entry, task } = tail
       const mark = this.markOf(task, cut)
+      missing.push(...deletedSince(mark ?? entry, tail))
       // Every task takes a mark when the rewind begins, and that will be its first one since.
       if (!mark && entry.epoch === cut.epoch && entry.mark < cut.mark) return { ...entry, undo: 'nothing' }
       if (!mark || mark.previous >= cut.mark) {
@@ -83,11 +84,6 @@ export class Cuts {
       const undoPlace = { topic: this.job.undoTopic, partition: task }
       if (mark.from[undoPlace.topic]! < this.starts[placeOf(undoPlace)]!)
         missing.push(`the undo entries of partition ${task} have expired`)
-      for (const [topic, id] of Object.entries(mark.topics)) {
-        const used =
-          entry.tables.includes(topic) || positionsIn(entry.offsets).some((at) => at.topic === topic)
-        if (used && tail.topics.get(topic)?.id !== id) missing.push(deleted(topic))
-      }
       const offsets = this.offsetsFor(
         tail,
         (place) => mark.offsets[place] ?? entry.firstOffsets[place]!,
@@ -138,12 +134,12 @@ export class Cuts {
   async toExactly(time: number, skipMissing: boolean): Promise<Route> {
     const missing: string[] = []
     const destinations: Destination[] = []
-    for (const { entry, topics } of this.tails) {
+    for (const tail of this.tails) {
+      const { entry, topics } = tail
       const inputs = positionsIn(entry.offsets).filter(
         ({ topic }) => topic !== this.job.shuffleTopic && topics.has(topic),
       )
-      for (const { topic } of positionsIn(entry.offsets))
-        if (topics.get(topic)?.id !== entry.topics[topic]) missing.push(deleted(topic))
+      missing.push(...deletedSince(entry, tail))
       const found = await this.job.engine.listOffsets(inputs, time)
       const moved = inputs.map((input, at) => {
         const [place, offset] = [placeOf(input), found[at]!]
@@ -165,7 +161,11 @@ export class Cuts {
     }
     const rereadFrom = Object.fromEntries(destinations.flatMap(({ offsets }) => Object.entries(offsets)))
     const cut = { epoch: this.timeline.length, mark: Number.MAX_SAFE_INTEGER, rereadFrom }
-    return { cut, destinations, missing: [...new Set(missing)] }
+    return {
+      cut,
+      destinations: destinations.map((each) => ({ ...each, undo: { rereadFrom } })),
+      missing: [...new Set(missing)],
+    }
   }
 
   private markOf(task: number, cut: Stamp): Mark | undefined {
@@ -190,6 +190,14 @@ export class Cuts {
       }),
     )
   }
+}
+
+/** Says which of the inputs and tables that the task still uses are not the topics that they were then. */
+function deletedSince(then: Standing, { entry, topics }: TaskTail): string[] {
+  const used = [...entry.tables, ...positionsIn(entry.offsets).map(({ topic }) => topic)]
+  return used
+    .filter((topic) => topic in then.topics && topics.get(topic)?.id !== then.topics[topic])
+    .map(deleted)
 }
 
 function deleted(topic: string): string {

@@ -53,10 +53,20 @@ export async function takeSnapshot(job: JobHistory, name: string): Promise<Snaps
     await refuseTaken()
     await finishLastRewind(job, { producer: writer.producer, member })
     const { cut, offsets } = await markAll(await openTails(job), writer)
+    await refuseMoved(job, offsets)
     writer.set(SNAPSHOTS, name, cut)
     await writer.commit({ member, offsets })
     return cut
   })
+}
+
+/** A snapshot commits the offsets that the job knows of, which would quietly take such a move back. */
+async function refuseMoved({ engine, group }: JobHistory, known: readonly NotedPosition[]): Promise<void> {
+  const committed = await engine.committedOffsets(group, known)
+  if (known.every(({ offset }, at) => (committed[at] ?? offset) === offset)) return
+  throw new WeirError(
+    `The offsets of the group ${group} were moved since the job last ran, so no snapshot was taken. First run the job, or rewind it.`,
+  )
 }
 
 export async function listSnapshots(job: JobHistory): Promise<ListedSnapshot[]> {

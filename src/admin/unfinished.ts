@@ -1,16 +1,13 @@
+import { entriesOf, heldMessages } from '../history/held-messages.js'
 import type { Destination, Muting } from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
 import { TaskTail } from '../history/task-tail.js'
 import { stands, type Timeline } from '../history/timeline.js'
 import { causeOfFiring, TIMER } from '../operators/key-timers.js'
-import type { Format } from '../operators/step.js'
 import type { Position } from '../ports/engine.js'
 import { scan } from '../ports/scan.js'
 import type { Services } from '../project/services.js'
-import { ENVELOPE } from '../runtime/envelope.js'
-import { PARCEL, readShuffled } from '../runtime/parcel.js'
-import { RETRY_STORE } from '../runtime/retries.js'
-import { OwnStore } from '../state/store.js'
+import { readShuffled } from '../runtime/parcel.js'
 import { DeadLetters } from './dead-letters.js'
 import type { JobHistory } from './job-history.js'
 
@@ -40,7 +37,7 @@ export async function unfinishedIn(
     const tail = (await TaskTail.open(job, task))!
     Object.assign(current, tail.entry.offsets)
     const undo = undoneBy?.[task]!.undo ?? 'everything'
-    if (undo !== 'nothing') await tail.read(undo === 'everything' ? {} : undo.from, [])
+    if (undo !== 'nothing') await tail.read(undo !== 'everything' && 'from' in undo ? undo.from : {}, [])
     collectStored(tail, ids)
     const shuffle = positionsIn(tail.entry.offsets).find(({ topic }) => topic === job.shuffleTopic)!
     const [end = 0] = await job.engine.listOffsets([shuffle], 'end')
@@ -81,22 +78,7 @@ function addMessage(ids: Set<string>, source: Position, trail: string): void {
 }
 
 function collectStored({ state }: TaskTail, ids: Set<string>): void {
-  const each = <Value>(
-    name: string,
-    format: Format<Value>,
-    add: (value: Value, key: string) => void,
-  ): void => {
-    const store = new OwnStore(state, name, format, Infinity, { now: 0 })
-    const keys: string[] = []
-    store.scan((key) => keys.push(key))
-    for (const key of keys) add(store.get(key)!, key)
-  }
-  for (const { name } of state.spaces) {
-    if (name === RETRY_STORE)
-      each(name, PARCEL, ({ envelope: { origin } }) => addMessage(ids, origin, origin.trail))
-    // Every value in these starts with its message.
-    else if (/\/(parked|queue)$/.test(name))
-      each(name, ENVELOPE, ({ origin }) => addMessage(ids, origin, origin.trail))
-    else if (name.endsWith('/timers')) each(name, TIMER, (timer, key) => ids.add(causeOfFiring(key, timer)))
-  }
+  for (const { origin } of heldMessages(state)) addMessage(ids, origin, origin.trail)
+  for (const space of state.spaces.filter(({ name }) => name.endsWith('/timers')))
+    for (const [key, timer] of entriesOf(state, space, TIMER)) ids.add(causeOfFiring(key, timer))
 }

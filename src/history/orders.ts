@@ -5,8 +5,9 @@ import type { Stamp, Timeline } from './timeline.js'
 
 /** Where one task goes. */
 export interface Destination extends Standing {
-  /** Which changes to its state are undone: those since a mark, all, or none. */
-  readonly undo: Pick<Mark, 'epoch' | 'mark' | 'from'> | 'everything' | 'nothing'
+  /** Which changes to its state are undone: those since a mark, all, none, or the holding of what it rereads. */
+  readonly undo:
+    Pick<Mark, 'epoch' | 'mark' | 'from'> | 'everything' | 'nothing' | { readonly rereadFrom: Offsets }
 }
 
 /** A rewind that has been decided. Each task's owner, a command or a runner, carries out its part. */

@@ -4,8 +4,9 @@ import { NO_VERSION } from '../records/row-label.js'
 import { Cells, DELETED } from '../state/cells.js'
 import type { Space } from '../state/state.js'
 import { openUndoRecord } from '../state/undo-log.js'
+import { heldMessages } from './held-messages.js'
 import type { Destination, Rewind } from './orders.js'
-import type { Mark } from './records.js'
+import { placeOf, type Mark, type Offsets } from './records.js'
 import type { Authority, TaskTail } from './task-tail.js'
 import { precedes } from './timeline.js'
 
@@ -21,10 +22,11 @@ export type Differences = Record<string, { table: boolean; restored: number; del
  */
 export async function rollBack(tail: TaskTail, rewind: Rewind, authority: Authority): Promise<void> {
   const { state, entry } = tail
-  const { undo, ...standing } = rewind.destinations[tail.task]!
+  const destination = rewind.destinations[tail.task]!
+  const { offsets, topics, stores, voucher } = destination
   const epoch = entry.epoch + 1
   const value = new ByteWriter()
-  for (const { space, targets, cell, deleted } of await differing(tail, undo)) {
+  for (const { space, targets, cell, deleted } of await differing(tail, destination)) {
     value.length = 0
     if (deleted) value.varint(NO_VERSION)
     else value.copy(targets.heap.view, targets.valueStart(cell), targets.valueEnd(cell))
@@ -36,8 +38,10 @@ export async function rollBack(tail: TaskTail, rewind: Rewind, authority: Author
   await tail.commit(authority, (batches) =>
     tail.mark(batches, {
       ...entry,
-      voucher: undefined,
-      ...standing,
+      offsets,
+      topics,
+      stores,
+      voucher,
       epoch,
       mark: rewind.mark,
       workedAt: rewind.mark,
@@ -48,10 +52,10 @@ export async function rollBack(tail: TaskTail, rewind: Rewind, authority: Author
 /** Adds what `rollBack` would change to `differences`. */
 export async function countDifferences(
   tail: TaskTail,
-  { undo }: Destination,
+  destination: Destination,
   differences: Differences,
 ): Promise<void> {
-  for (const { space, deleted } of await differing(tail, undo)) {
+  for (const { space, deleted } of await differing(tail, destination)) {
     const table = space.table !== undefined
     const counts = (differences[space.table ?? space.name] ??= { table, restored: 0, deleted: 0 })
     counts[deleted ? 'deleted' : 'restored']++
@@ -66,8 +70,9 @@ interface Difference {
   readonly deleted: boolean
 }
 
-async function differing(tail: TaskTail, undo: Destination['undo']): Promise<Iterable<Difference>> {
+async function differing(tail: TaskTail, { undo }: Destination): Promise<Iterable<Difference>> {
   if (undo === 'nothing') return []
+  if (undo !== 'everything' && 'rereadFrom' in undo) return heldAndReread(tail, undo.rereadFrom)
   const { state } = tail
   const { cells } = state
   await tail.read(undo === 'everything' ? {} : undo.from)
@@ -86,6 +91,19 @@ async function differing(tail: TaskTail, undo: Destination['undo']): Promise<Ite
       if (absent ? !deleted : deleted || !valueOf(cells, current).equals(valueOf(targets, cell))) {
         yield { space, targets, cell, deleted }
       }
+    }
+  })()
+}
+
+/** A job with no state may still hold messages, for a call or a retry. It must not get those twice. */
+async function heldAndReread(tail: TaskTail, offsets: Offsets): Promise<Iterable<Difference>> {
+  const { state } = tail
+  await tail.read({}, [])
+  return (function* () {
+    for (const { space, key, origin } of heldMessages(state)) {
+      if (origin.offset < (offsets[placeOf(origin)] ?? Infinity)) continue
+      state.key.set(key)
+      yield { space, targets: state.cells, cell: state.find(space), deleted: true }
     }
   })()
 }

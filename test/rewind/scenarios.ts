@@ -9,13 +9,16 @@ const ORDERED = `w.inVersionOrder({ deadline: '1h' })`
 /** What `weir rewind` must do on either engine. */
 export function rewindScenarios(kafka) {
   test('a fixed job keeps the old code up to the cut, and two levels downstream take the corrected rows', async () => {
-    const copier = (from, to) => jobFile(to, from, `${from}.pipe(w.dropStale(), w.foldInto(${to}, (_, { value }) => value))`)
+    const copier = (from, to) =>
+      jobFile(to, from, `${from}.pipe(w.dropStale(), w.foldInto(${to}, (_, { value }) => value))`)
     const project = await rewindProject(kafka, counting(10, ORDERED), {
       options: `history: { every: '100ms' },`,
       files: { 'jobs/copy.ts': copier('sums', 'copies'), 'jobs/third.ts': copier('copies', 'thirds') },
     })
     const everywhere = async (expected) =>
-      expect(await Promise.all(['sums', 'copies', 'thirds'].map(project.sums))).toEqual(Array(3).fill(expected))
+      expect(await Promise.all(['sums', 'copies', 'thirds'].map(project.sums))).toEqual(
+        Array(3).fill(expected),
+      )
     await project.send([...numbered('ab', 1, 3), ...numbered('p', 2, 3)])
     await project.run()
     await sleep(100)

@@ -58,7 +58,9 @@ export async function rewindProject(
     deploy,
     read: (file) => readFileSync(join(project.dir, file), 'utf8'),
     echoes: async (field = 'event_id') =>
-      (await project.ok(['read', project.name('echoes'), '--json'])).lines.map(({ value }) => value[field]).sort(),
+      (await project.ok(['read', project.name('echoes'), '--json'])).lines
+        .map(({ value }) => value[field])
+        .sort(),
     run: () => project.ok(['run', '--until-idle', '--threads', '1', '--json']),
     snapshot: (name) => project.ok(['snapshot', job, name]),
     rewind: (to, ...flags) => project.ok(['rewind', job, '--to', to, '--yes', ...flags]),
