@@ -118,7 +118,9 @@ export class Cuts {
         return skipMissing ? Math.max(offset, this.starts[place]!) : offset
       }
       const ids = Object.keys(entry.topics).flatMap((topic) =>
-        existing.has(topic) ? [[topic, existing.get(topic)!.id] as const] : [],
+        existing.has(topic) && !(entry.retired.includes(topic) && replaced.includes(topic))
+          ? [[topic, existing.get(topic)!.id] as const]
+          : [],
       )
       return {
         offsets: this.offsetsFor(tail, first, missing),
@@ -194,7 +196,8 @@ export class Cuts {
 
 /** Says which of the inputs and tables that the task still uses are not the topics that they were then. */
 function deletedSince(then: Standing, { entry, topics }: TaskTail): string[] {
-  const used = [...entry.tables, ...positionsIn(entry.offsets).map(({ topic }) => topic)]
+  const written = entry.tables.filter((table) => !entry.retired.includes(table))
+  const used = [...written, ...positionsIn(entry.offsets).map(({ topic }) => topic)]
   return used
     .filter((topic) => topic in then.topics && topics.get(topic)?.id !== then.topics[topic])
     .map(deleted)

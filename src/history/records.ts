@@ -45,6 +45,8 @@ export interface LedgerEntry extends Standing, Stamp {
   readonly clusterId: string
   /** Every table that it has written. */
   readonly tables: readonly string[]
+  /** Those of them that it no longer writes. */
+  readonly retired: readonly string[]
   readonly stateful: boolean
   /** Where it first read each partition. */
   readonly firstOffsets: Offsets

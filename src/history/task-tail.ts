@@ -64,7 +64,11 @@ export class TaskTail {
   }
 
   get tables(): string[] {
-    return this.entry.tables.filter((table) => this.topics.has(table))
+    const { tables, retired, topics: ids } = this.entry
+    // A new topic with the name of a table that the job has left is not the job's.
+    return tables.filter((table) =>
+      retired.includes(table) ? this.topics.get(table)?.id === ids[table] : this.topics.has(table),
+    )
   }
 
   /** Reads each changelog from its offset in `from`, or from its start. */

@@ -111,6 +111,7 @@ export class Ledger {
       partitions: plan.partitions,
       clusterId,
       tables,
+      retired: tables.filter((table) => !plan.tables.includes(table)),
       stateful: topology.stateful,
       firstOffsets,
       upstream,

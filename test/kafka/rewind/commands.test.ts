@@ -90,6 +90,19 @@ test('lost undo entries, a deleted table and a deleted input are refused, each w
   expect(await project.sums()).toEqual({ b: 2 })
 })
 
+test("a table that the job has left, and that was deleted, is in no rewind's way", async () => {
+  const [project, admin] = [await rewindProject(true, counting(1), { partitions: 1 }), await kafkaAdmin()]
+  await project.run()
+  project.deploy(`events.pipe(w.foldInto(copies, () => ({ sum: 1 })))`)
+  await project.run()
+  await project.snapshot('moved')
+  await admin.deleteTopics({ topics: [project.name('sums')] })
+  await project.send(numbered('a', 0, 1))
+  await project.run()
+  await project.rewind('moved')
+  expect(await project.sums('copies')).toEqual({})
+})
+
 test('a plan, a bad target and a missing --yes change nothing; snapshots are listed and deleted', async () => {
   const project = await withHistory(false)
   expect((await project.harmless(['early', '--dry-run'])).stdout).toMatch(
