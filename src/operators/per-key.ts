@@ -56,7 +56,7 @@ export function perKey<M extends Message, State, Out = unknown>(
 ): OperatorFunction<M, Message<Out>> {
   checkOptions('perKey()', options, ['state', 'onMessage', 'onTimer', 'expireAfter', 'name'])
   const { state, onMessage, onTimer } = options
-  const table = isChannel(state) && state.kind === 'table' ? (state) : undefined
+  const table = isChannel(state) && state.kind === 'table' ? state : undefined
   if (!table && !(state as Schema | undefined)?.definition)
     throw badOption('state of perKey()', 'a table() or a schema', state)
   checkFunction('onMessage of perKey()', onMessage)
