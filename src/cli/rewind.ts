@@ -91,10 +91,12 @@ async function confirm(): Promise<void> {
   if (!process.stdin.isTTY)
     throw new WeirError('There is no terminal to ask on. Pass --yes to go ahead. Nothing was changed.')
   const terminal = createInterface({ input: process.stdin, output: process.stderr })
-  const answer = await new Promise<string>((resolve) => {
-    terminal.once('close', () => resolve(''))
-    terminal.question('Rewind? [y/N] ').then(resolve, () => resolve(''))
+  const answer = await new Promise<string | undefined>((resolve) => {
+    terminal.once('close', () => resolve(undefined))
+    terminal.question('Rewind? [y/N] ').then(resolve, () => resolve(undefined))
   })
   terminal.close()
-  if (!/^y(es)?$/i.test(answer.trim())) throw new WeirError('Nothing was changed.')
+  // Ctrl-C and Ctrl-D leave the cursor after the question.
+  if (answer === undefined) process.stderr.write('\n')
+  if (!/^y(es)?$/i.test(answer?.trim() ?? '')) throw new WeirError('Cancelled. Nothing was changed.')
 }

@@ -125,6 +125,6 @@ test('whatever is in flight, a rewind keeps just what was folded before its cut,
     w.kill()
   }
 
-  await fc.assert(fc.asyncProperty(steps, holds), { seed: 1, numRuns: Number(process.env.RUNS ?? 40) })
+  await fc.assert(fc.asyncProperty(steps, holds), { seed: 1, numRuns: 50 })
   expect(partlyUndone).toBeGreaterThan(5)
 })

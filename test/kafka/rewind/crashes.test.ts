@@ -70,3 +70,14 @@ for (const [engine, kafka] of Object.entries({ Kafka: true, embedded: false })) 
     expect(await project.sums()).toEqual({ ...all(202), 0: 203 })
   })
 }
+
+test('Kafka: running members take up a rewind whose command is killed between transactions', async () => {
+  const { command, killed, ...project } = await buggy(true)
+  project.deploy(pipeline(1))
+  const runners = [0, 1].map(() => project.start(['run', '--threads', '1']))
+  await eventually(() => runners.forEach(({ output }) => expect(output.stderr).toMatch(/running [12] of 3/)))
+  await killed(command, STEPS["between a task's transactions"])
+  await eventually(async () => expect(await project.sums()).toEqual(all(202)))
+  for (const runner of runners) expect((await runner.stop()).code).toBe(0)
+  expect(await project.sums()).toEqual(all(202))
+})
