@@ -26,8 +26,13 @@ export async function snapshot(
   }
   await withJob(jobName, options, async ({ services, job, group }) => {
     const history = await openHistory(services.engine, group)
+    // The topic keeps the retention that it was created with, whatever the job says now.
+    const { retentionMs } = (await services.engine.describeTopics([history.undoTopic])).get(
+      history.undoTopic,
+    )!
+    const keepMs = Math.min(job.history.keepMs, retentionMs)
     const line = ({ name, mark, missing, beforeRewindTo }: ListedSnapshot): string => {
-      const usableUntil = missing.length > 0 ? null : mark + job.history.keepMs
+      const usableUntil = missing.length > 0 ? null : mark + keepMs
       if (options.json)
         return JSON.stringify({ job: jobName, name, takenAt: mark, usableUntil, missing, beforeRewindTo })
       const life = usableUntil

@@ -1,12 +1,8 @@
 import type { Position } from '../ports/engine.js'
+import type { Stamp } from '../state/undo-log.js'
 import { placeOf, type Offsets } from './records.js'
 
-/** Where in a job's history something was done: after this many rewinds, and since this mark. */
-export interface Stamp {
-  readonly epoch: number
-  /** Marks are numbered by the clock, in milliseconds. */
-  readonly mark: number
-}
+export type { Stamp }
 
 export const NO_STAMP: Stamp = { epoch: 0, mark: 0 }
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { log } from '../base/log.js'
+import { log, warnRarely } from '../base/log.js'
 import { readRewinds, type Rewinds } from '../history/orders.js'
 import { finishRewind, tasksBehind } from '../history/pending-rewind.js'
 import type { Engine, Membership, Producer } from '../ports/engine.js'
@@ -17,6 +17,8 @@ const TURN_MS = 2
 const LONGEST_SLEEP_MS = 1000
 /** How long an ending tenure waits for work that is under way. */
 const GRACE_MS = 5000
+/** Brokers have aborted a dead runner's transaction by then. */
+const HANGING_AFTER_MS = 30_000
 
 export interface TenureOptions {
   readonly engine: Engine
@@ -36,6 +38,8 @@ export interface TenureOptions {
 export class Tenure {
   readonly tasks: OwnedTask[] = []
   private readonly stopping = new AbortController()
+  /** Aborts as soon as `end` is called. */
+  private readonly ended = new AbortController()
   private readonly horizon: Horizon
   private readonly shared = new Map<string, unknown>()
   private failure: { readonly error: unknown } | undefined
@@ -67,6 +71,8 @@ export class Tenure {
         const wakeAt = Math.min(this.commitIfDue(committer), this.attendToTime())
         await (worked ? nextTurn() : this.sleepUntil(wakeAt))
       }
+    } catch (error) {
+      if (error !== this.ended.signal.reason) throw error
     } finally {
       this.stopping.abort()
       await Promise.allSettled([...openings, committer.inFlight])
@@ -80,6 +86,7 @@ export class Tenure {
 
   /** With `commit`, work that is done or nearly so is committed first. */
   end(commit: boolean): void {
+    this.ended.abort()
     this.endBy = commit ? Date.now() + GRACE_MS : -Infinity
     this.wake()
   }
@@ -100,7 +107,10 @@ export class Tenure {
     const { plan } = context
     // A rewind is decided in a transaction that holds the tasks' offsets, so this comes after it or fences it.
     const places = partitions.map((partition) => ({ topic: plan.shuffleTopic, partition }))
-    await engine.committedOffsets(plan.group, places, { stable: true })
+    const hanging = setInterval(() => warnRarely(stillOpen(plan.group)), HANGING_AFTER_MS)
+    await engine
+      .committedOffsets(plan.group, places, { stable: true, signal: this.ended.signal })
+      .finally(() => clearInterval(hanging))
     const rewinds = await readRewinds(new Control(engine, plan.group, plan.topics.get(plan.controlTopic)!))
     const job = { ...plan, engine }
     for (const task of await tasksBehind(job, partitions, rewinds)) {
@@ -214,4 +224,11 @@ export class Tenure {
     this.wakeUp?.()
     this.wakeUp = undefined
   }
+}
+
+function stillOpen(group: string): string {
+  return (
+    `The group ${group} cannot go on while an earlier transaction holds its offsets, and that should have timed ` +
+    'out. If it hangs in the broker, find and abort it with kafka-transactions.sh find-hanging.'
+  )
 }

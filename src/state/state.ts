@@ -1,12 +1,11 @@
 import { WeirError } from '../base/errors.js'
-import type { Stamp } from '../history/timeline.js'
 import { SERIAL_PART } from '../operators/step.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 import { Cells, DELETED, DIRTY, LOGGED, MARKED, UNSAVED } from './cells.js'
 import type { Checkpoint, Disk } from './disk.js'
 import { EncodedKey } from './encoded-key.js'
 import { Journal } from './journal.js'
-import { UndoLog } from './undo-log.js'
+import { UndoLog, type Stamp } from './undo-log.js'
 
 const MAX_STORES = 256
 const TABLE_SIGN = '#'

@@ -1,5 +1,4 @@
 import { UnknownFormat } from '../base/errors.js'
-import type { Stamp } from '../history/timeline.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import { readText, writeText } from '../records/fields.js'
@@ -8,6 +7,13 @@ import { DELETED, type Cells } from './cells.js'
 
 const FORMAT = 1
 const RECORD_BYTES = 256 * 1024
+
+/** Where in a job's history something was done: after this many rewinds, and since this mark. */
+export interface Stamp {
+  readonly epoch: number
+  /** Marks are numbered by the clock, in milliseconds. */
+  readonly mark: number
+}
 
 /** What keys held at the last mark, noted as each is first changed, and packed many to a record. */
 export class UndoLog {

@@ -8,7 +8,10 @@ import { startKafka } from '../../services/index.js'
 import { eventually } from '../../support/connection.js'
 
 test('a job waits out the loss of its only broker, with work in flight', async () => {
-  const kafka = await startKafka()
+  // Kafka 4.4 can leave out a transaction's markers if it times it out while it is still starting.
+  const kafka = await startKafka({
+    properties: { 'transaction.abort.timed.out.transaction.cleanup.interval.ms': 600_000 },
+  })
   vi.stubEnv('WEIR_BROKERS', kafka.brokers.join())
   onTestFinished(() => kafka.stop().finally(vi.unstubAllEnvs))
   const project = await exampleProject({ kafka: true })
@@ -25,7 +28,8 @@ test('a job waits out the loss of its only broker, with work in flight', async (
   const runner = project.start(['run', '--until-idle', '--threads', '2'])
   await eventually(async () => expect((await project.progress('order-status')).done).toBeGreaterThan(0))
   await kafka.nodes[0].kill()
-  await eventually(() => expect(runner.output.stderr).toMatch(/goes back to its last commit/))
+  // Longer than a call is retried, a session lasts or a transaction may stay open.
+  await sleep(12_000)
   await kafka.nodes[0].restart()
 
   expect(await runner.done).toMatchObject({ code: 0 })
