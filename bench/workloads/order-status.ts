@@ -113,7 +113,7 @@ export default {
         'max.poll.records': 2_000,
         'buffered.records.per.partition': 4_000,
         'max.partition.fetch.bytes': 256 * 1024,
-        'commit.interval.ms': 1000,
+        'commit.interval.ms': 300,
         'heartbeat.interval.ms': 100,
         'receive.buffer.bytes': -1,
         'send.buffer.bytes': -1,
