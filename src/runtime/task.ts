@@ -121,7 +121,8 @@ export class Task {
   }
 
   /** Handles one stretch of input, up to a barrier. Returns false if there was nothing to do. */
-  work(limit = this.pace.limit): boolean {
+  work(most = Infinity): boolean {
+    const limit = Math.min(most, this.pace.limit)
     if (this.fatal) throw this.fatal.error
     const { workspace, pipeline } = this
     workspace.now = this.context.clock()

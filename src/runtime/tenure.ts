@@ -14,6 +14,7 @@ import type { TaskContext } from './task.js'
 
 /** Tasks work for this long before sockets get a turn. */
 const TURN_MS = 2
+const BRIEF_UNITS = 64
 const LONGEST_SLEEP_MS = 1000
 /** How long an ending tenure waits for work that is under way. */
 const GRACE_MS = 5000
@@ -146,12 +147,14 @@ export class Tenure {
       full || now > (this.endBy ?? Infinity) || owned.saveIsDue(now) || (awaitsCommit && owned.changed)
     let active = this.tasks.filter((owned) => !owned.task.settled || !held(owned))
     let worked = false
-    while (active.length > 0 && Date.now() - now < TURN_MS) {
+    // A call's end is only noticed between turns, and its place stays empty until then.
+    const brief = this.tasks.some(({ task }) => task.workspace.background > 0)
+    while (active.length > 0 && Date.now() - now < TURN_MS && !(brief && worked)) {
       active = active.filter(({ task }) => {
         this.options.working(task.partition)
         task.workspace.ending = this.endBy !== undefined
         const wasSettled = task.settled
-        const didWork = task.work()
+        const didWork = task.work(brief ? BRIEF_UNITS : undefined)
         worked ||= didWork
         return didWork && wasSettled
       })
