@@ -27,7 +27,11 @@ test('a job waits out the loss of its only broker, with work in flight', async (
   await project.send(scrambled(events, random))
   const runner = project.start(['run', '--until-idle', '--threads', '2'])
   await eventually(async () => expect((await project.progress('order-status')).done).toBeGreaterThan(0))
+  // For the same reason, the broker gets to write the markers of commits that it has accepted.
+  runner.child.kill('SIGSTOP')
+  await sleep(500)
   await kafka.nodes[0].kill()
+  runner.child.kill('SIGCONT')
   // Longer than a call is retried, a session lasts or a transaction may stay open.
   await sleep(12_000)
   await kafka.nodes[0].restart()
