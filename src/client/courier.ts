@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { messageOf, WeirError } from '../base/errors.js'
 import { Fenced, type Engine, type Position, type Producer, type Write } from '../ports/engine.js'
-import { murmur2, partitionOfHash } from '../records/partitioner.js'
+import { partitionOf } from '../records/partitioner.js'
 import { Batches } from '../runtime/outbox.js'
 import type { Draft } from './drafts.js'
 import { patiently } from './patience.js'
@@ -97,7 +97,7 @@ function pack(loads: readonly Load[]): { writes: Write[]; witness: Witness } {
   for (const { target, drafts } of loads) {
     const { topic, schemaId, ranges } = target
     for (let draft of drafts) {
-      const partition = partitionOfHash(murmur2(draft.key), topic.partitions)
+      const partition = partitionOf(draft.key, topic.partitions)
       draft.value?.writeInt32BE(schemaId, 1)
       if (draft === chosen) {
         const made = draft.madeId && draft.value!.includes(draft.madeId) ? draft.madeId : undefined

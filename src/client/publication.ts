@@ -6,7 +6,7 @@ import { Fenced, type Engine, type TopicInfo } from '../ports/engine.js'
 import { requireTopics, type Services } from '../project/services.js'
 import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
-import { murmur2, partitionOfHash } from '../records/partitioner.js'
+import { partitionOf } from '../records/partitioner.js'
 import { recordOf, type Outgoing } from '../runtime/outgoing.js'
 import type { Archived } from './archived.js'
 import { restored } from './restored.js'
@@ -59,7 +59,7 @@ export class Publication {
     if (this.open.bytes >= TRANSACTION_BYTES) this.seal((batch) => this.spool.keep(batch))
     // Records without a key stay in order with those that they shared a partition with.
     const partition = record.key?.length
-      ? partitionOfHash(murmur2(record.key), topic.partitions)
+      ? partitionOf(record.key, topic.partitions)
       : Math.abs((given as Archived).partition) % topic.partitions
     this.oldest = Math.min(this.oldest, record.timestamp)
     let writer = this.writers.get(partition)

@@ -1,3 +1,4 @@
+import { keysOf } from '../operators/slots.js'
 import type { Format } from '../operators/step.js'
 import { ENVELOPE } from '../runtime/envelope.js'
 import type { Origin } from '../runtime/origin.js'
@@ -25,7 +26,5 @@ export function* entriesOf<Value>(
   format: Format<Value>,
 ): Generator<[string, Value]> {
   const store = new OwnStore(state, space.name, format, Infinity, { now: 0 })
-  const keys: string[] = []
-  store.scan((key) => keys.push(key))
-  for (const key of keys) yield [key, store.get(key)!]
+  for (const key of keysOf(store)) yield [key, store.get(key)!]
 }

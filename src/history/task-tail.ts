@@ -87,7 +87,6 @@ export class TaskTail {
       state,
       state.spaces.map(({ table }) => to(table ?? job.stateTopic)),
     )
-    state.journal.clear()
     for (const value of state.takeUndo(entry))
       to(job.undoTopic).append({ key: null, value, headers: [], timestamp: Date.now() })
   }

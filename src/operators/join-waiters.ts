@@ -1,6 +1,6 @@
 import { INTEGER, nullable, record, TEXT } from './formats.js'
 import { TICKET, type Ticket } from './round-trips.js'
-import { slotKey, splitSlotKey } from './slots.js'
+import { keysOf, slotKey, splitSlotKey } from './slots.js'
 import type { Mailbox, Step, Store } from './step.js'
 
 interface Wish {
@@ -26,9 +26,7 @@ export class JoinWaiters {
       this.remove(slotKey(serial, key)),
     )
     step.onRestored(() => {
-      const ids: string[] = []
-      this.store.scan((id) => ids.push(id))
-      for (const id of ids) {
+      for (const id of keysOf(this.store)) {
         const wish = this.store.get(id)!
         this.list(wish, id, true)
         // A commit can fall between a row and its replies.

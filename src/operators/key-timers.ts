@@ -2,7 +2,7 @@ import { BadRecord } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
 import { dueText, type Fact } from './facts.js'
 import { INTEGER, record, TEXT } from './formats.js'
-import { scanSlots, slotKey, splitSlotKey } from './slots.js'
+import { keysOf, scanSlots, slotKey, splitSlotKey } from './slots.js'
 import type { Step, Store, Timers, Unit } from './step.js'
 
 const LONGEST_NAME = 50
@@ -31,9 +31,7 @@ export class KeyTimers {
     step.onRedrive('timer', fire)
     step.explains((key) => this.explain(key))
     step.onRestored(() => {
-      const ids: string[] = []
-      this.store.scan((id) => ids.push(id))
-      for (const id of ids) this.timers.set(id, this.store.get(id)!.due)
+      for (const id of keysOf(this.store)) this.timers.set(id, this.store.get(id)!.due)
     })
   }
 

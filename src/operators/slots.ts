@@ -19,3 +19,10 @@ export function scanSlots(
     visit(key, slot, writtenAt)
   })
 }
+
+/** A store's keys as a list, for work that reads or writes stores, which a scan's visitor may not. */
+export function keysOf(store: Store<unknown>): string[] {
+  const keys: string[] = []
+  store.scan((key) => keys.push(key))
+  return keys
+}

@@ -22,6 +22,6 @@ export function partitionOfHash(hash: number, partitions: number): number {
 }
 
 /** The partition to which Java's producer sends this key. */
-export function partitionOf(key: string, partitions: number): number {
-  return partitionOfHash(murmur2(Buffer.from(key)), partitions)
+export function partitionOf(key: string | Uint8Array, partitions: number): number {
+  return partitionOfHash(murmur2(typeof key === 'string' ? Buffer.from(key) : key), partitions)
 }

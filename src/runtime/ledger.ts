@@ -2,6 +2,7 @@ import { Fatal } from '../base/errors.js'
 import { ledgerStore, placeOf, type LedgerEntry, type Standing } from '../history/records.js'
 import { NO_STAMP, type Stamp } from '../history/timeline.js'
 import { INTEGER } from '../operators/formats.js'
+import { keysOf } from '../operators/slots.js'
 import type { Store } from '../operators/step.js'
 import type { Position, TopicPartition } from '../ports/engine.js'
 import type { Voucher } from '../state/passed-versions.js'
@@ -128,9 +129,7 @@ export class Ledger {
       )
     }
     const store = new OwnStore(this.state, name, INTEGER, Infinity, this.clock)
-    const keys: string[] = []
-    store.scan((key) => keys.push(key))
-    for (const key of keys) store.delete(key)
+    for (const key of keysOf(store)) store.delete(key)
   }
 
   private checkVoucher(skipMissing: boolean): void {

@@ -1,5 +1,6 @@
 import { backoffMs } from '../base/calls.js'
 import { BadRecord } from '../base/errors.js'
+import { keysOf } from '../operators/slots.js'
 import type { Store, Timers, Unit } from '../operators/step.js'
 import type { Deliveries, Delivery } from './deliveries.js'
 import { PARCEL, type Parcel } from './parcel.js'
@@ -53,8 +54,7 @@ export class Retries {
   }
 
   restored(): void {
-    const serials: number[] = []
-    this.store.scan((stored) => serials.push(Number(stored)))
+    const serials = keysOf(this.store).map(Number)
     for (const serial of serials.sort((a, b) => a - b)) {
       this.workspace.scheduled.push(this.stored(serial, this.store.get(String(serial))!.key))
       this.waiting.add(serial)

@@ -15,7 +15,7 @@ import {
 } from '../operators/step.js'
 import { refusePromise } from '../operators/table-writer.js'
 import { placeOf, recordId } from '../history/records.js'
-import { murmur2, partitionOfHash } from '../records/partitioner.js'
+import { partitionOf } from '../records/partitioner.js'
 import { ENVELOPE, Envelope } from './envelope.js'
 import { Origin } from './origin.js'
 import { recordOf } from './outgoing.js'
@@ -144,7 +144,7 @@ export class MessageStep implements StepMessages {
       now,
     )
     if (this.isMuted(cause)) return tally.add('muted')
-    outbox.add(info, partitionOfHash(murmur2(record.key), info.partitions), record)
+    outbox.add(info, partitionOf(record.key, info.partitions), record)
     tally.add('published')
   }
 

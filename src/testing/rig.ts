@@ -3,7 +3,7 @@ import { WeirError } from '../base/errors.js'
 import { showRecord, type ShownRecord, type Source } from '../client/shown-record.js'
 import type { Job } from '../declarations/job.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { murmur2, partitionOfHash } from '../records/partitioner.js'
+import { partitionOf } from '../records/partitioner.js'
 import { redriveRecord } from '../runtime/dead-letter.js'
 import { inject } from '../runtime/inject.js'
 import { Simulation, type SimulationOptions } from './simulation.js'
@@ -52,7 +52,7 @@ export class Rig {
   partitionOf({ topic, record, partition }: Send): number {
     const { partitions } = this.simulation.log.topics.get(topic)!
     if (partition !== undefined) return partition % partitions
-    return record.key ? partitionOfHash(murmur2(record.key), partitions) : 0
+    return record.key ? partitionOf(record.key, partitions) : 0
   }
 
   read(source: Source): ShownRecord[] {
