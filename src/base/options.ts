@@ -37,3 +37,8 @@ export function checkOptions(where: string, options: unknown, known: readonly st
   if (unknown)
     throw new WeirError(`${where} has no option "${unknown}". Its options are: ${known.join(', ')}.`)
 }
+
+export function flag(where: string, value: unknown = false): boolean {
+  if (typeof value !== 'boolean') throw badOption(where, 'true or false', value)
+  return value
+}

@@ -4,6 +4,7 @@ import {
   badOption,
   checkFunction,
   checkOptions,
+  flag,
   parseDuration,
   wholeNumber,
   type Duration,
@@ -42,6 +43,8 @@ export interface JobOptions<From, Inject> {
   readonly start?: 'oldest' | 'new' | Duration
   /** Runs as a separate group in each region. */
   readonly perRegion?: boolean
+  /** `weir run` starts it only when it is named. */
+  readonly onRequest?: boolean
   /** For a message whose handling throws. Default: 3 attempts, from 100 ms apart. */
   readonly retry?: RetryOptions
   /** When failures stop the job. Default: 100 keys in a row, or over half of 1,000 messages. */
@@ -62,6 +65,7 @@ export interface Job<From = Inputs, Inject = Injections> {
   run(sources: Sources<From>, services: Injected<Inject>): Observable<unknown>
   readonly start: 'oldest' | 'new' | { readonly backMs: number }
   readonly perRegion: boolean
+  readonly onRequest: boolean
   readonly retry: RetryPolicy
   readonly stopAfter: { readonly inARow: number; readonly share: number }
   readonly timeoutMs: number
@@ -76,6 +80,7 @@ const OPTIONS = [
   'inject',
   'start',
   'perRegion',
+  'onRequest',
   'retry',
   'stopAfter',
   'timeout',
@@ -88,7 +93,7 @@ export function job<const From extends Inputs, const Inject extends Injections =
   options: JobOptions<From, Inject>,
 ): Job<From, Inject> {
   checkOptions('job()', options, OPTIONS)
-  const { name, from, run, start = 'oldest', perRegion = false, dropState = [] } = options
+  const { name, from, run, start = 'oldest', dropState = [] } = options
   const inject = options.inject ?? ({} as Inject)
   checkName('The name of a job', name, 150)
   const where = `job '${name}'`
@@ -99,7 +104,6 @@ export function job<const From extends Inputs, const Inject extends Injections =
       throw badOption(`inject.${service} of ${where}`, 'a class or a token()', id)
     }
   }
-  if (typeof perRegion !== 'boolean') throw badOption(`perRegion of ${where}`, 'true or false', perRegion)
   if (!Array.isArray(dropState)) throw badOption(`dropState of ${where}`, 'a list of names', dropState)
   return {
     kind: 'job',
@@ -111,7 +115,8 @@ export function job<const From extends Inputs, const Inject extends Injections =
       start === 'oldest' || start === 'new'
         ? start
         : { backMs: parseDuration(`start of ${where}, unless it is 'oldest' or 'new',`, start) },
-    perRegion,
+    perRegion: flag(`perRegion of ${where}`, options.perRegion),
+    onRequest: flag(`onRequest of ${where}`, options.onRequest),
     retry: retryPolicy(where, options.retry, { attempts: 3, delayMs: 100 }),
     stopAfter: failureLimits(where, options.stopAfter),
     timeoutMs: parseDuration(`timeout of ${where}`, options.timeout ?? '30s'),

@@ -1,5 +1,5 @@
 import type { MonoTypeOperatorFunction } from 'rxjs'
-import { checkFunction, checkOptions } from '../base/options.js'
+import { checkFunction, checkOptions, flag } from '../base/options.js'
 import type { Message } from '../declarations/message.js'
 import { CALL_OPTIONS, CallQueue, callSettings, type Attempt, type CallOptions } from './call-queue.js'
 import { operator } from './operator.js'
@@ -16,25 +16,33 @@ export interface EffectCall {
   readonly signal: AbortSignal
 }
 
+export interface EffectOptions extends CallOptions {
+  /** Calls for what a rewind rereads even under `--no-resend`: for calls that do no harm twice. */
+  readonly alwaysResend?: boolean
+}
+
 /** Writes to the outside once a message is committed, at least once, and then passes the message on. */
 export function effect<M extends Message>(
   write: (message: M, call: EffectCall) => unknown,
-  options: CallOptions = {},
+  options: EffectOptions = {},
 ): MonoTypeOperatorFunction<M> {
   checkFunction('The first argument of effect()', write)
-  checkOptions('effect()', options, CALL_OPTIONS)
+  checkOptions('effect()', options, [...CALL_OPTIONS, 'alwaysResend'])
   const settings = callSettings('effect()', options)
   const { name = 'effect' } = options
-  return operator<M, M>({ kind: 'effect', name, sends: `the calls of "${name}"` }, (step) => {
+  const alwaysResend = flag('alwaysResend of effect()', options.alwaysResend)
+  const sends = alwaysResend ? {} : { sends: `the calls of "${name}"` }
+  return operator<M, M>({ kind: 'effect', name, ...sends }, (step) => {
+    const isMuted = (message: M): boolean => !alwaysResend && step.isMuted(message)
     const queue = new CallQueue<M, unknown>(step, settings, {
       afterCommit: true,
       call: (attempt, call) =>
-        step.isMuted(attempt.message) || write(attempt.message, new LazyCall(step, attempt, call)),
+        isMuted(attempt.message) || write(attempt.message, new LazyCall(step, attempt, call)),
       finish: (message) => step.emit(message),
     })
     return (message) => {
       // One that needs no call waits for neither a commit nor the rate, but it may not overtake.
-      if (!step.isMuted(message) || queue.holds(message.key)) return queue.add(message)
+      if (!isMuted(message) || queue.holds(message.key)) return queue.add(message)
       step.count('muted')
       step.emit(message)
     }

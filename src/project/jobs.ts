@@ -39,3 +39,12 @@ export function selectJobs(jobs: readonly JobFile[], names: readonly string[]): 
     throw new WeirError(`There is no job "${unknown}". The jobs are: ${known.join(', ')}.`)
   return jobs.filter(({ job }) => names.length === 0 || names.includes(job.name))
 }
+
+/** The same, but with no names it leaves out the jobs that run on request. */
+export function jobsToRun(jobs: readonly JobFile[], names: readonly string[]): JobFile[] {
+  const chosen = selectJobs(jobs, names).filter(({ job }) => names.length > 0 || !job.onRequest)
+  if (chosen.length > 0) return chosen
+  throw new WeirError(
+    `Every job here runs on request. Name one: ${jobs.map(({ job }) => job.name).join(', ')}.`,
+  )
+}

@@ -1,6 +1,6 @@
 import { WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
-import { loadJobs, selectJobs } from '../project/jobs.js'
+import { jobsToRun, loadJobs } from '../project/jobs.js'
 import { errorIn } from '../project/modules.js'
 import type { Settings } from '../project/settings.js'
 import { inject } from '../runtime/inject.js'
@@ -18,7 +18,7 @@ export interface LoadedJob {
 export async function loadRunnableJobs(settings: Settings, names: readonly string[]): Promise<LoadedJob[]> {
   const waiting: LoadedJob[] = []
   const owners = new Map<string, string>()
-  for (const { job, file } of selectJobs(await loadJobs(), names)) {
+  for (const { job, file } of jobsToRun(await loadJobs(), names)) {
     try {
       const group = groupOf(job, settings.region)
       const injected = await inject(job.inject, settings.container)

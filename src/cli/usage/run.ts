@@ -1,0 +1,13 @@
+import type { Command } from 'commander'
+import type { RunOptions } from '../run.js'
+import { command, count } from './command.js'
+
+export function addRunCommand(weir: Command): void {
+  command(weir, 'run [job...]', 'run all jobs, or the ones named', 'weir run order-status --until-idle')
+    .option('--until-idle', 'exit once caught up, with nothing in flight')
+    .option('--create-topics', 'create the topics that the jobs read or publish to, if they are missing')
+    .option('--skip-missing', 'go on from what is left when records that a job needs are gone')
+    .option('--threads <count>', 'worker threads (default: one for each core, up to 8)', count)
+    .option('--region <name>', 'the region of perRegion jobs (default: WEIR_REGION)')
+    .action(async (names: string[], options: RunOptions) => (await import('../run.js')).run(names, options))
+}
