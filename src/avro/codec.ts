@@ -10,6 +10,7 @@ import { readFramed, schemaIdOf, writeFramed } from './framing.js'
 import { fromJson } from './from-json.js'
 import { stringifyJson } from './json-text.js'
 import { parseType } from './parse-type.js'
+import { readerOf } from './resolve.js'
 import { ChoiceType, contentOf, OptionalType } from './unions.js'
 import { WriterSchemas } from './writer-schemas.js'
 
@@ -133,7 +134,7 @@ class AvroCodec implements Codec<unknown> {
     if (reader === undefined) {
       const writer = this.writers.get(id)
       try {
-        reader = this.type.createResolver(writer, { ignoreNamespaces: true })
+        reader = readerOf(writer, this.type)
       } catch (error) {
         reader =
           `schema ${id} (${writer.name ?? writer.typeName}) cannot be read as ${this.type.name}: ` +
