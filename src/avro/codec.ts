@@ -1,7 +1,7 @@
 import { messageOf, Pending, SchemaMismatch, WeirError } from '../base/errors.js'
 import type { Schema } from '../declarations/schema.js'
 import { subjectOf, type Channel } from '../declarations/topic.js'
-import type { Registry } from '../ports/registry.js'
+import { avroText, type Registry, type RegistrySchema } from '../ports/registry.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { AvroType, Reader } from './avsc.js'
 import { RecordType } from './containers.js'
@@ -65,8 +65,8 @@ export function validate(schema: Schema, value: unknown): void {
 }
 
 /** The schema as a registry takes it. `JSON.stringify` would fail on a default beyond the safe range. */
-export function schemaText(schema: Schema): string {
-  return stringifyJson(schema.definition)
+export function schemaText(schema: Schema): RegistrySchema {
+  return avroText(stringifyJson(schema.definition))
 }
 
 class AvroCodec implements Codec<unknown> {

@@ -1,14 +1,36 @@
+export type SchemaType = 'AVRO' | 'JSON' | 'PROTOBUF'
+
+/** A schema as a registry holds it. */
+export interface RegistrySchema {
+  readonly type: SchemaType
+  readonly text: string
+  /** Every schema that it uses, directly or not, each once and after those that it uses itself. */
+  readonly references: readonly Reference[]
+}
+
+export interface Reference {
+  /** What the text calls it: an Avro full name, a JSON Schema `$ref` or a Protobuf import. */
+  readonly name: string
+  readonly subject: string
+  readonly version: number
+  readonly text: string
+}
+
 /**
- * Avro schemas by id and by subject, each as JSON text that stands alone. A registry that does not answer
- * rejects with an `Outage` within seconds; one that refuses, with another `WeirError`.
+ * Schemas by id and by subject. A registry that does not answer rejects with an `Outage` within its time
+ * limit; one that refuses, with another `WeirError`.
  */
 export interface Registry {
-  /** Undefined when the registry has no such id. */
-  schemaById(id: number): Promise<string | undefined>
+  /** Undefined when the registry has no such id. A `SchemaMismatch` if its references cannot be followed. */
+  schemaById(id: number): Promise<RegistrySchema | undefined>
   /** The id of this schema, if the subject has it as a version. */
-  idOf(subject: string, schema: string): Promise<number | undefined>
+  idOf(subject: string, schema: RegistrySchema): Promise<number | undefined>
   hasSubject(subject: string): Promise<boolean>
   /** Adds a version, unless the subject has it already. Never changes the subject's compatibility rule. */
-  register(subject: string, schema: string): Promise<number>
+  register(subject: string, schema: RegistrySchema): Promise<number>
   close(): Promise<void>
+}
+
+export function avroText(text: string): RegistrySchema {
+  return { type: 'AVRO', text, references: [] }
 }

@@ -1,5 +1,5 @@
 import type { Slice, TopicInfo, Write } from '../ports/engine.js'
-import type { Registry } from '../ports/registry.js'
+import type { Registry, RegistrySchema } from '../ports/registry.js'
 import { BATCH, openBatch, writeInt64, type RecordBatch } from '../records/batch.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { eachRecord } from '../ports/read-range.js'
@@ -61,8 +61,9 @@ export class MemoryLog {
 }
 
 export function memoryRegistry(): Registry {
-  const schemas: string[] = []
-  const idOf = (schema: string): number => schemas.indexOf(schema) + 1 || schemas.push(schema)
+  const schemas: RegistrySchema[] = []
+  const idOf = (schema: RegistrySchema): number =>
+    schemas.findIndex(({ text }) => text === schema.text) + 1 || schemas.push(schema)
   return {
     schemaById: (id) => Promise.resolve(schemas[id - 1]),
     idOf: (_subject, schema) => Promise.resolve(idOf(schema)),

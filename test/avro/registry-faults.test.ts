@@ -3,6 +3,7 @@ import { createServer } from 'node:http'
 import { inspect } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { openConfluentRegistry } from '../../src/engines/confluent/registry.js'
+import { avroText } from '../../src/ports/registry.js'
 
 async function registryThat(handle, { scheme = 'http', timeoutMs = 5000 } = {}) {
   const server = createServer(handle).listen(0, '127.0.0.1')
@@ -58,7 +59,7 @@ test(`sends the URL's credentials and path, and rides out one failure`, async ()
     seen.push([request.url, request.headers.authorization])
     response.writeHead(seen.length === 1 ? 500 : 200).end('{"id":7}')
   })
-  expect(await registry.register('a/b', '"int"')).toBe(7)
+  expect(await registry.register('a/b', avroText('"int"'))).toBe(7)
   expect(seen[1]).toEqual(['/base/subjects/a%2Fb/versions', `Basic ${btoa('me:s3@cret')}`])
 })
 

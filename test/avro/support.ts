@@ -8,6 +8,7 @@ import { Codecs } from '../../src/avro/codec.js'
 import { UuidStringType } from '../../src/avro/scalars.js'
 import { UnionType } from '../../src/avro/unions.js'
 import { whenReady } from '../../src/base/errors.js'
+import { avroText } from '../../src/ports/registry.js'
 import { ByteWriter } from '../../src/records/byte-writer.js'
 
 /** A record schema. A field is its type, or `{ of: type, ...other attributes }`. */
@@ -22,12 +23,15 @@ export function record(fields, name = 'R') {
 export function memoryRegistry() {
   const versions = []
   const idOf = async (subject, schema) =>
-    versions.findIndex((one) => one.subject === subject && one.schema === schema) + 1 || undefined
+    versions.findIndex((one) => one.subject === subject && one.schema.text === schema.text) + 1 || undefined
   return {
     idOf,
     schemaById: async (id) => versions[id - 1]?.schema,
     hasSubject: async (subject) => versions.some((one) => one.subject === subject),
-    register: async (subject, schema) => (await idOf(subject, schema)) ?? versions.push({ subject, schema }),
+    async register(subject, given) {
+      const schema = typeof given === 'string' ? avroText(given) : given
+      return (await idOf(subject, schema)) ?? versions.push({ subject, schema })
+    },
     close: async () => {},
   }
 }

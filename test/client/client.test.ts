@@ -184,7 +184,14 @@ describe('reading', () => {
     const records = []
     for (const type of ['"int"', '"long"']) {
       records.push({
-        key: Buffer.from([0, 0, 0, 0, await services.registry.register('rows-key', type), 84]),
+        key: Buffer.from([
+          0,
+          0,
+          0,
+          0,
+          await services.registry.register('rows-key', { type: 'AVRO', text: type, references: [] }),
+          84,
+        ]),
         value,
       })
     }

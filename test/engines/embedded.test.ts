@@ -12,6 +12,7 @@ import { log } from '../../src/base/log.js'
 import { openEmbeddedEngine, openEmbeddedRegistry } from '../../src/engines/embedded/index.js'
 import { Store } from '../../src/engines/embedded/store.js'
 import { Fenced } from '../../src/ports/engine.js'
+import { avroText } from '../../src/ports/registry.js'
 import { eventually, follow, join, readAll, write } from './contract.js'
 
 const RUNNER = fileURLToPath(new URL('embedded-runner.js', import.meta.url))
@@ -214,7 +215,7 @@ describe('the folder', () => {
 
 it('registers a schema once, under any subject and however it is spaced', async () => {
   const [registry, other] = [dir, dir].map(openEmbeddedRegistry)
-  const [first, second] = ['{"type":"string"}', '{"type":"long"}']
+  const [first, second] = ['{"type":"string"}', '{"type":"long"}'].map(avroText)
   expect([await other.hasSubject('a'), await other.idOf('a', first), await other.schemaById(1)]).toEqual([
     false,
     undefined,
@@ -228,6 +229,6 @@ it('registers a schema once, under any subject and however it is spaced', async 
     first,
   ])
   expect(await other.idOf('b', first)).toBeUndefined()
-  expect(await other.register('b', '{ "type": "string" }')).toBe(id)
+  expect(await other.register('b', avroText('{ "type": "string" }'))).toBe(id)
   for (const each of [registry, other]) await each.close()
 })

@@ -5,12 +5,14 @@ import { Codecs } from '../../src/avro/codec.js'
 import { Outage, SchemaMismatch, whenReady } from '../../src/base/errors.js'
 import { avro, topic } from '../../src/index.js'
 import { openConfluentRegistry } from '../../src/engines/confluent/registry.js'
+import { avroText } from '../../src/ports/registry.js'
 import { decode, encode, record } from '../avro/support.js'
 
 const url = process.env.WEIR_REGISTRY
 const registry = openConfluentRegistry({ url })
 afterAll(() => registry.close())
 
+const textOf = (json) => avroText(JSON.stringify(json))
 const unique = () => `t${randomUUID().replaceAll('-', '')}`
 
 async function call(method, path, body) {
@@ -23,7 +25,7 @@ async function call(method, path, body) {
 test('registers a schema once, and finds it by subject and id', async () => {
   const subject = unique()
   const schema = record({ a: 'int' }, subject)
-  const text = JSON.stringify(schema)
+  const text = textOf(schema)
   expect(await registry.hasSubject(subject)).toBe(false)
   expect(await registry.idOf(subject, text)).toBeUndefined()
 
@@ -34,23 +36,23 @@ test('registers a schema once, and finds it by subject and id', async () => {
   expect(await registry.register(subject, text)).toBe(ids[0])
   expect(await registry.hasSubject(subject)).toBe(true)
   expect(await registry.idOf(subject, text)).toBe(ids[0])
-  expect(await registry.idOf(subject, JSON.stringify(record({ a: 'long' }, subject)))).toBeUndefined()
-  expect(JSON.parse(await registry.schemaById(ids[0]))).toEqual(schema)
+  expect(await registry.idOf(subject, textOf(record({ a: 'long' }, subject)))).toBeUndefined()
+  expect(JSON.parse((await registry.schemaById(ids[0])).text)).toEqual(schema)
   expect(await registry.schemaById(2_000_000_000)).toBeUndefined()
 })
 
 test('a version that differs only in a logical type is another version', async () => {
   const subject = unique()
-  const text = (logicalType) => JSON.stringify(record({ at: { type: 'long', logicalType } }, subject))
+  const text = (logicalType) => textOf(record({ at: { type: 'long', logicalType } }, subject))
   await registry.register(subject, text('timestamp-millis'))
   expect(await registry.idOf(subject, text('timestamp-micros'))).toBeUndefined()
 })
 
 test(`reports what the subject's rule refuses, and leaves the rule`, async () => {
   const subject = unique()
-  await registry.register(subject, JSON.stringify(record({ a: 'int' })))
+  await registry.register(subject, textOf(record({ a: 'int' })))
   await call('PUT', `/config/${subject}`, { compatibility: 'FULL' })
-  await expect(registry.register(subject, JSON.stringify(record({ a: 'string' })))).rejects.toThrow(
+  await expect(registry.register(subject, textOf(record({ a: 'string' })))).rejects.toThrow(
     `refused to add this schema to ${subject} (HTTP 409)`,
   )
   expect(await call('GET', `/config/${subject}`)).toMatchObject({ compatibilityLevel: 'FULL' })
@@ -78,14 +80,18 @@ test('a schema that is not Avro is a mismatch', async () => {
   const subject = unique()
   const schema = `syntax = "proto3"; message ${subject} { string a = 1; }`
   const { id } = await call('POST', `/subjects/${subject}/versions`, { schemaType: 'PROTOBUF', schema })
-  const error = await registry.schemaById(id).catch((error) => error)
+  expect(await registry.schemaById(id)).toMatchObject({ type: 'PROTOBUF', references: [] })
+  const codecs = new Codecs(registry)
+  const key = Buffer.alloc(6)
+  key.writeInt32BE(id, 1)
+  const error = await whenReady(() => codecs.decodeKey(key, 0, 6)).catch((error) => error)
   expect(error).toBeInstanceOf(SchemaMismatch)
   expect(error.message).toContain('is a PROTOBUF schema')
 })
 
 test('a wrong path is not taken for an unknown id or subject', async () => {
   const wrong = openConfluentRegistry({ url: `${url}/wrong` })
-  for (const request of [wrong.schemaById(1), wrong.hasSubject('a'), wrong.idOf('a', '"int"')].map(
+  for (const request of [wrong.schemaById(1), wrong.hasSubject('a'), wrong.idOf('a', avroText('"int"'))].map(
     (promise) => promise.catch((error) => error),
   )) {
     const error = await request

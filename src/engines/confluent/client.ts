@@ -6,6 +6,7 @@ import { unescape } from 'node:querystring'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { SchemaRegistryAPIClient as Api } from '@kafkajs/confluent-schema-registry/dist/api/index.js'
 import { messageOf, Outage, WeirError } from '../../base/errors.js'
+import type { SchemaType } from '../../ports/registry.js'
 
 export interface RegistrySettings {
   readonly url: string
@@ -20,8 +21,8 @@ export interface Answer {
   readonly body: {
     id?: number
     schema?: string
-    schemaType?: string
-    references?: { subject: string; version: number }[]
+    schemaType?: SchemaType
+    references?: { name: string; subject: string; version: number }[]
     error_code?: number
     message?: string
   }

@@ -1,10 +1,10 @@
-import { Names, type Source } from '../../avro/stand-alone.js'
-import { messageOf, SchemaMismatch } from '../../base/errors.js'
-import type { Registry } from '../../ports/registry.js'
+import { SchemaMismatch } from '../../base/errors.js'
+import type { Reference, Registry, RegistrySchema } from '../../ports/registry.js'
 import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
 
 /** The registry's own codes for an unknown subject, version and schema. A wrong URL's 404 has none of them. */
 const [NO_SUBJECT, NO_VERSION, NO_SCHEMA] = [40401, 40402, 40403]
+const MAX_REFERENCES = 1000
 
 /** A registry that speaks Confluent's API. Nothing is loaded or contacted until the first request. */
 export function openConfluentRegistry(settings: RegistrySettings): Registry {
@@ -16,27 +16,14 @@ class ConfluentRegistry implements Registry {
 
   constructor(private readonly client: RegistryClient) {}
 
-  async schemaById(id: number): Promise<string | undefined> {
+  async schemaById(id: number): Promise<RegistrySchema | undefined> {
     const answer = await this.client.ask((api) => api.Schema.find({ id: String(id) }))
     if (lacks(answer, NO_SCHEMA)) return undefined
-    const text = this.avroText(answer, `schema ${id}`)
-    if (!answer.body.references?.length) return text
-
-    const referenced = new Map<string, string>()
-    await this.collectReferences(answer, id, referenced)
-    try {
-      const names = new Names()
-      const root: Source = { origin: `schema ${id}`, json: JSON.parse(text) }
-      names.add(root)
-      for (const [origin, other] of referenced) names.add({ origin, json: JSON.parse(other) })
-      return JSON.stringify(names.standAlone(root))
-    } catch (error) {
-      throw new SchemaMismatch(`schema ${id} and its references are not valid Avro: ${messageOf(error)}`)
-    }
+    return this.schemaIn(answer, `schema ${id}`)
   }
 
-  async idOf(subject: string, schema: string): Promise<number | undefined> {
-    const answer = await this.client.ask((api) => api.Subject.registered({ subject, body: { schema } }))
+  async idOf(subject: string, schema: RegistrySchema): Promise<number | undefined> {
+    const answer = await this.client.ask((api) => api.Subject.registered({ subject, body: bodyOf(schema) }))
     return lacks(answer, NO_SUBJECT, NO_SCHEMA) ? undefined : this.idIn(answer, `look in ${subject}`)
   }
 
@@ -47,10 +34,10 @@ class ConfluentRegistry implements Registry {
     return true
   }
 
-  async register(subject: string, schema: string): Promise<number> {
+  async register(subject: string, schema: RegistrySchema): Promise<number> {
     // One at a time: writes that overlap can lock Apicurio up for seconds.
     const write = this.lastWrite.then(() =>
-      this.client.ask((api) => api.Subject.register({ subject, body: { schema } })),
+      this.client.ask((api) => api.Subject.register({ subject, body: bodyOf(schema) })),
     )
     this.lastWrite = write.catch(() => {})
     const answer = await write
@@ -64,24 +51,31 @@ class ConfluentRegistry implements Registry {
     return Promise.resolve()
   }
 
-  private async collectReferences(from: Answer, id: number, found: Map<string, string>): Promise<void> {
-    for (const { subject, version } of from.body.references ?? []) {
-      const origin = `version ${version} of ${subject}`
-      if (found.has(origin)) continue
-      const answer = await this.client.ask((api) => api.Subject.version({ subject, version }))
-      if (lacks(answer, NO_SUBJECT, NO_VERSION))
-        throw new SchemaMismatch(`schema ${id} refers to ${origin}, which the registry does not have`)
-      found.set(origin, this.avroText(answer, origin))
-      await this.collectReferences(answer, id, found)
+  private async schemaIn(root: Answer, what: string): Promise<RegistrySchema> {
+    const text = this.textIn(root, what)
+    const references: Reference[] = []
+    const seen = new Set<string>()
+    const follow = async (from: Answer): Promise<void> => {
+      for (const { name, subject, version } of from.body.references ?? []) {
+        const origin = `version ${version} of ${subject}`
+        if (seen.has(`${origin} as ${name}`)) continue
+        if (seen.add(`${origin} as ${name}`).size > MAX_REFERENCES)
+          throw new SchemaMismatch(`${what} refers to more than ${MAX_REFERENCES} other schemas`)
+        const answer = await this.client.ask((api) => api.Subject.version({ subject, version }))
+        if (lacks(answer, NO_SUBJECT, NO_VERSION))
+          throw new SchemaMismatch(`${what} refers to ${origin}, which the registry does not have`)
+        const text = this.textIn(answer, origin)
+        await follow(answer)
+        references.push({ name, subject, version, text })
+      }
     }
+    await follow(root)
+    return { type: root.body.schemaType ?? 'AVRO', text, references }
   }
 
-  private avroText(answer: Answer, what: string): string {
-    const { schema, schemaType } = answer.body
-    if (typeof schema !== 'string') throw this.client.unexpected(answer, `give ${what}`)
-    if (schemaType && schemaType !== 'AVRO')
-      throw new SchemaMismatch(`${what} is a ${schemaType} schema, but this topic is declared as Avro`)
-    return schema
+  private textIn(answer: Answer, what: string): string {
+    if (typeof answer.body.schema !== 'string') throw this.client.unexpected(answer, `give ${what}`)
+    return answer.body.schema
   }
 
   private idIn(answer: Answer, request: string): number {
@@ -92,4 +86,15 @@ class ConfluentRegistry implements Registry {
 
 function lacks({ status, body }: Answer, ...codes: number[]): boolean {
   return status === 404 && codes.includes(body.error_code ?? 0)
+}
+
+function bodyOf({ type, text, references }: RegistrySchema): object {
+  return {
+    schema: text,
+    // Registries from before Confluent Platform 5.5 refuse both fields.
+    ...(type !== 'AVRO' && { schemaType: type }),
+    ...(references.length > 0 && {
+      references: references.map(({ name, subject, version }) => ({ name, subject, version })),
+    }),
+  }
 }
