@@ -179,7 +179,7 @@ describe('reading', () => {
     const schemaById = vi
       .fn()
       .mockRejectedValueOnce(new Outage('down'))
-      .mockResolvedValue(JSON.stringify(chain))
+      .mockResolvedValue({ type: 'AVRO', text: JSON.stringify(chain), references: [] })
     const codec = codecOf(chain, { schemaById })
     const results = await Promise.allSettled([1, 2, 3].map(() => decode(codec, framed([0]))))
     expect(results.map((result) => result.reason.name)).toEqual(['Outage', 'Outage', 'Outage'])
