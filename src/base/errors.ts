@@ -6,6 +6,13 @@ export class WeirError extends Error {
 /** A service did not answer. Waiting may help, so a running job pauses and tries again. */
 export class Outage extends WeirError {
   override readonly name = 'Outage'
+  /** From a call of `effect` or `enrich`: none is made until this long has passed. */
+  readonly retryAfterMs: number | undefined
+
+  constructor(message: string, options: ErrorOptions & { readonly retryAfterMs?: number | undefined } = {}) {
+    super(message, options)
+    this.retryAfterMs = options.retryAfterMs
+  }
 }
 
 /** A record or value that no retry can mend. */

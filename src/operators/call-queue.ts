@@ -1,65 +1,22 @@
-import { backoffMs, Calls } from '../base/calls.js'
+import { backoffMs, Calls, type Signalled } from '../base/calls.js'
 import { messageOf } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
-import { badOption, parseDuration, wholeNumber, type Duration } from '../base/options.js'
-import { retryPolicy, type RetryOptions, type RetryPolicy } from '../declarations/job.js'
 import type { Message } from '../declarations/message.js'
-import { Dispatcher } from './dispatcher.js'
+import { Attempt, type AttemptHost } from './attempt.js'
+import type { CallSettings } from './call-options.js'
+import { Dispatcher, retryAfterMs } from './dispatcher.js'
 import { timeText } from './facts.js'
-import { KeyQueues } from './key-queues.js'
-import type { Held, Step, Timers } from './step.js'
+import { KeyQueues, type Place } from './key-queues.js'
+import type { Held, Step, Timers, Unit } from './step.js'
 
 /** A task takes no more input while an operator has this many messages unfinished. */
 const MOST_QUEUED = 10_000
-const LONGEST_OUTAGE_WAIT_MS = 10_000
-
-export interface CallOptions {
-  /** Calls in flight, in the whole job. Default: 16. */
-  readonly concurrency?: number
-  /** Calls a second, in the whole job. Default: no limit. */
-  readonly rate?: number
-  /** For each try. Default: `'10s'`. */
-  readonly timeout?: Duration
-  /** Default: 5 attempts, from 250 ms apart. Failures during an outage do not count. */
-  readonly retry?: RetryOptions
-  /** Needed for a second operator of the same kind in one job. */
-  readonly name?: string
-}
-
-export const CALL_OPTIONS = ['concurrency', 'rate', 'timeout', 'retry', 'name']
-
-export interface CallSettings {
-  readonly concurrency: number
-  readonly rate: number
-  readonly timeoutMs: number
-  readonly retry: RetryPolicy
-}
-
-export function callSettings(where: string, options: CallOptions): CallSettings {
-  const { concurrency = 16, rate = Infinity, timeout = '10s' } = options
-  if (typeof rate !== 'number' || !(rate > 0))
-    throw badOption(`rate of ${where}`, 'a number of calls a second', rate)
-  return {
-    concurrency: wholeNumber(`concurrency of ${where}`, concurrency),
-    rate,
-    timeoutMs: parseDuration(`timeout of ${where}`, timeout),
-    retry: retryPolicy(where, options.retry, { attempts: 5, delayMs: 250 }),
-  }
-}
-
-/** The call for a key's first message, through all its tries. */
-export interface Attempt<M> {
-  readonly message: M
-  readonly serial: number
-  tries: number
-  /** Those that were not put down to an outage. */
-  strikes: number
-}
+const OUTAGE_WAIT_MS = { least: 100, most: 10_000 }
 
 export interface CallHandlers<M, Result> {
   /** Whether calls wait until their message is committed, and start only while the task is known to be ours. */
   readonly afterCommit: boolean
-  call(attempt: Readonly<Attempt<M>>, call: { readonly signal: AbortSignal }): Result | PromiseLike<Result>
+  call(message: M, call: Signalled, serial: number, tries: number): Result | PromiseLike<Result>
   finish(message: M, result: Result): void
 }
 
@@ -67,9 +24,8 @@ export interface CallHandlers<M, Result> {
  * Calls a function for each message: keys in parallel, each key in order. What is unfinished is state, so a slow
  * key holds up neither commits nor other keys.
  */
-export class CallQueue<M extends Message, Result> {
-  private readonly queues: KeyQueues<Held<M>>
-  private readonly attempts = new Map<string, Attempt<M>>()
+export class CallQueue<M extends Message, Result> implements AttemptHost<M, Result> {
+  private readonly queues: KeyQueues<Held<M>, Attempt<M, Result>>
   private readonly dispatcher: Dispatcher
   private readonly calls: Calls
   private readonly retries: Timers
@@ -77,26 +33,28 @@ export class CallQueue<M extends Message, Result> {
   /** The highest serial that may be called. */
   private callable: number
   private confirming = false
+  /** Calls that have succeeded, and are passed on together. */
+  private done: Attempt<M, Result>[] = []
+  /** Tells the task that no call is in flight any more. */
+  private rest: (() => void) | undefined = undefined
 
   constructor(
     private readonly step: Step<unknown>,
     private readonly settings: CallSettings,
     private readonly handlers: CallHandlers<M, Result>,
   ) {
-    const { concurrency, rate, timeoutMs } = settings
     const queues = (this.queues = new KeyQueues(step, step.heldFormat<M>()))
-    const most = Math.max(MOST_QUEUED, concurrency * 2)
-    this.dispatcher = step.shared(
-      (share) => new Dispatcher(Math.max(1, Math.floor(concurrency * share)), 1000 / (rate * share)),
-    )
-    this.calls = new Calls(timeoutMs, step.signal)
+    const most = Math.max(MOST_QUEUED, settings.concurrency * 2)
+    const attemptFor = (key: string) => this.queues.first(key)?.work
+    this.dispatcher = step.shared((share) => new Dispatcher(settings, share))
+    this.calls = new Calls(settings.timeoutMs, step.signal)
     this.callable = handlers.afterCommit ? -1 : Infinity
     this.retries = step.delays(
-      (key) => this.aside(() => this.submit(key)),
-      (key) => this.attempts.get(key)?.strikes === this.attempts.get(key)?.tries,
+      (key) => this.aside('', () => this.submit(attemptFor(key))),
+      (key) => attemptFor(key)?.strikes === attemptFor(key)?.tries,
     )
     this.pacing = step.delays(
-      () => this.aside(() => this.dispatcher.pump()),
+      () => this.aside('', () => this.dispatcher.pump()),
       () => false,
     )
     step.queues({
@@ -117,7 +75,8 @@ export class CallQueue<M extends Message, Result> {
     )
     step.onRestored(() => {
       this.callable = Math.max(this.callable, queues.span()[1] - 1)
-      for (const key of queues.keys()) this.begin(key)
+      const fronts = [...queues.keys()].map((key) => this.queues.first(key)!)
+      if (fronts.length > 0) step.later(() => fronts.forEach((place) => this.begin(place)))
     })
   }
 
@@ -127,52 +86,27 @@ export class CallQueue<M extends Message, Result> {
 
   add(message: M): void {
     const { step } = this
-    const { key } = message
-    const serial = this.queues.push(key, step.hold(message))
+    const place = this.queues.push(message.key, step.hold(message))
     step.setAside()
-    if (!this.handlers.afterCommit) return this.begin(key)
+    // Not from within the unit, which may yet be undone.
+    if (!this.handlers.afterCommit) return step.later(() => this.begin(place))
     step.afterCommit(() => {
-      this.callable = serial
-      this.begin(key)
+      this.callable = place.serial
+      this.begin(place)
     })
   }
 
-  /** Sets the key's first message going, unless it is already. */
-  private begin(key: string): void {
-    const { step, queues, attempts } = this
-    const serial = queues.first(key)?.serial
-    const isDue = (): boolean => queues.first(key)?.serial === serial && attempts.get(key)?.serial !== serial
-    if (serial === undefined || serial > this.callable || !isDue()) return
-    step.schedule({
-      key,
-      run: () => {
-        step.setAside()
-        if (!isDue()) return
-        attempts.set(key, { message: step.open(queues.peek(key)), serial, tries: 0, strikes: 0 })
-        step.onUndo(() => attempts.delete(key))
-        const attempt = attempts.get(key)
-        // Not from within the unit, which may yet be undone.
-        step.later(() => attempts.get(key) === attempt && this.submit(key))
-      },
-      giveUp: (error) => this.abandon(key, serial, error),
-    })
+  clock(): number {
+    return this.step.clock()
   }
 
-  private submit(key: string): void {
+  wakeAt(time: number): void {
+    this.step.later(() => this.pacing.set('', time))
+  }
+
+  mayStart(): boolean {
     const { step } = this
-    const attempt = this.attempts.get(key)
-    if (!attempt) return
-    this.dispatcher.submit({
-      clock: () => step.clock(),
-      mayStart: () => this.mayStart(),
-      wakeAt: (time) => step.later(() => this.pacing.set('', time)),
-      start: (turn) => this.start(key, attempt, turn),
-    })
-  }
-
-  private mayStart(): boolean {
-    const { step } = this
-    if (step.ending) return false
+    if (step.ending || step.signal.aborted) return false
     if (!this.handlers.afterCommit || step.confirmed) return true
     if (this.confirming) return false
     this.confirming = true
@@ -185,67 +119,107 @@ export class CallQueue<M extends Message, Result> {
     return false
   }
 
-  private start(key: string, attempt: Attempt<M>, turn: number): void {
-    const { dispatcher } = this
-    const firstTry = ++attempt.tries === 1
-    const call = this.calls.make((call) => this.handlers.call(attempt, call))
-    call.then(
-      () => dispatcher.ended(turn, true, firstTry),
-      () => dispatcher.ended(turn, false, firstTry),
-    )
-    this.step.background(call, (outcome) => {
-      if (outcome.status === 'fulfilled') this.succeeded(key, attempt, outcome.value)
-      else this.failed(key, attempt, outcome.reason)
-    })
-  }
-
-  private succeeded(key: string, { message, serial }: Attempt<M>, result: Result): void {
-    const run = (): void => {
-      if (!this.remove(key, serial)) return
-      this.step.count('called')
-      this.handlers.finish(message, result)
-    }
-    this.step.schedule({ key, run, giveUp: (error) => this.abandon(key, serial, error) })
-  }
-
-  private failed(key: string, attempt: Attempt<M>, error: unknown): void {
+  start(attempt: Attempt<M, Result>, turn: number): boolean {
     const { step } = this
-    const { attempts, delayMs } = this.settings.retry
-    const wait = backoffMs(delayMs, attempt.tries)
-    if (this.dispatcher.isOutage(error)) {
+    try {
+      this.open(attempt)
+    } catch {
+      // Only a unit can wait for a schema, or fail as the job says it should.
+      const { run } = this.aside(attempt.key, () => this.submit(attempt))
+      const reopen = (): void => (this.open(attempt), run())
+      step.later(() =>
+        step.schedule({ key: attempt.key, run: reopen, giveUp: (error) => attempt.giveUp(error) }),
+      )
+      return false
+    }
+    attempt.tries++
+    attempt.turnBefore = attempt.turn
+    attempt.turn = turn
+    if (!this.rest) step.background(new Promise<void>((resolve) => (this.rest = resolve)), () => {})
+    this.calls.start(attempt)
+    return true
+  }
+
+  call({ message, place, tries }: Attempt<M, Result>, call: Signalled): Result | PromiseLike<Result> {
+    return this.handlers.call(message!, call, place.serial, tries)
+  }
+
+  resolved(attempt: Attempt<M, Result>): void {
+    const { step } = this
+    if (this.done.push(attempt) === 1)
+      step.later(() => this.done.splice(0).forEach((unit) => step.schedule(unit)))
+    this.dispatcher.succeeded(attempt.turn!)
+    this.restIfIdle()
+  }
+
+  rejected(attempt: Attempt<M, Result>, error: unknown): void {
+    const outage = this.dispatcher.failed(attempt.turn!, attempt.turnBefore, error, this.clock())
+    this.step.later(() => this.retryOrAbandon(attempt, error, outage))
+    this.restIfIdle()
+  }
+
+  finish({ place, message, result }: Attempt<M, Result>): void {
+    if (!place.isFirst) return
+    this.remove(place)
+    this.step.count('called')
+    this.handlers.finish(message!, result as Result)
+  }
+
+  abandon(place: Place<Attempt<M, Result>>, error: unknown): void {
+    if (!place.isFirst) return
+    const held = this.queues.valueAt(place)
+    this.remove(place)
+    this.step.deadLetter(held, place.key, error)
+  }
+
+  /** Sets a message going if it is its key's first, unless it is going already. */
+  private begin(place: Place<Attempt<M, Result>>): void {
+    if (place.isFirst && place.serial <= this.callable && !place.work)
+      this.submit((place.work = new Attempt(this, place)))
+  }
+
+  private submit(attempt: Attempt<M, Result> | undefined): void {
+    if (attempt) this.dispatcher.submit(attempt)
+  }
+
+  private open(attempt: Attempt<M, Result>): void {
+    attempt.message ??= this.step.open(this.queues.valueAt(attempt.place))
+  }
+
+  private restIfIdle(): void {
+    if (this.calls.inFlight > 0) return
+    this.rest?.()
+    this.rest = undefined
+  }
+
+  private retryOrAbandon(attempt: Attempt<M, Result>, error: unknown, outage: boolean): void {
+    const { step, settings } = this
+    const { key } = attempt
+    let wait = backoffMs(settings.retry.delayMs, attempt.tries)
+    if (outage) {
       warnRarely(
         `the calls of ${step.name} are failing, and wait for their service: ${messageOf(error)}`,
         step.name,
       )
-      this.retries.set(key, step.now + Math.min(Math.max(wait, 100), LONGEST_OUTAGE_WAIT_MS))
-    } else if (++attempt.strikes < attempts) {
-      this.retries.set(key, step.now + wait)
-    } else {
+      wait = Math.min(Math.max(wait, OUTAGE_WAIT_MS.least), OUTAGE_WAIT_MS.most)
+    } else if (++attempt.strikes >= settings.retry.attempts) {
       step.failed(key, error)
-      step.schedule({ key, run: () => this.abandon(key, attempt.serial, error) })
+      return step.schedule({ key, run: () => attempt.giveUp(error) })
     }
+    if (settings.adaptive) wait *= 0.5 + Math.random() / 2
+    this.retries.set(key, step.now + Math.ceil(Math.max(wait, retryAfterMs(error))))
   }
 
-  private abandon(key: string, serial: number, error: unknown): void {
-    const held = this.queues.first(key)?.serial === serial && this.queues.peek(key)
-    if (held && this.remove(key, serial)) this.step.deadLetter(held, key, error)
-  }
-
-  private remove(key: string, serial: number): boolean {
-    const { queues, attempts } = this
-    if (queues.first(key)?.serial !== serial) return false
-    const attempt = attempts.get(key)
-    queues.shift(key)
-    attempts.delete(key)
-    if (attempt) this.step.onUndo(() => attempts.set(key, attempt))
-    this.begin(key)
-    return true
+  private remove(place: Place<Attempt<M, Result>>): void {
+    const { next } = place
+    this.queues.shift(place)
+    if (next) this.step.later(() => this.begin(next))
   }
 
   /** A unit that only gets calls moving. */
-  private aside(callback: () => void): { key: string; run(): void } {
+  private aside(key: string, callback: () => void): Pick<Unit, 'key'> & { run: () => void } {
     return {
-      key: '',
+      key,
       run: () => {
         this.step.setAside()
         this.step.later(callback)

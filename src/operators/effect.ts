@@ -1,13 +1,17 @@
 import type { MonoTypeOperatorFunction } from 'rxjs'
+import type { Signalled } from '../base/calls.js'
 import { checkFunction, checkOptions, flag } from '../base/options.js'
 import type { Message } from '../declarations/message.js'
-import { CALL_OPTIONS, CallQueue, callSettings, type Attempt, type CallOptions } from './call-queue.js'
+import { CALL_OPTIONS, callSettings, type CallOptions } from './call-options.js'
+import { CallQueue } from './call-queue.js'
 import { operator } from './operator.js'
-import type { Step } from './step.js'
+import { ORIGIN, type Step } from './step.js'
 
 export interface EffectCall {
   /** A UUID that is the same for every try, restart and replay of this message. */
   readonly idempotencyKey: string
+  /** The message's own id. If it has none, or an earlier message came of the same record, the idempotency key. */
+  readonly eventId: string
   /** Goes up with each message of a key, so that a receiver can refuse a late call from a former owner. */
   readonly sequence: number
   /** From 1. It starts again after a restart. */
@@ -36,8 +40,8 @@ export function effect<M extends Message>(
     const isMuted = (message: M): boolean => !alwaysResend && step.isMuted(message)
     const queue = new CallQueue<M, unknown>(step, settings, {
       afterCommit: true,
-      call: (attempt, call) =>
-        isMuted(attempt.message) || write(attempt.message, new LazyCall(step, attempt, call)),
+      call: (message, call, serial, tries) =>
+        isMuted(message) || write(message, new LazyCall(step, message, call, serial, tries)),
       finish: (message) => step.emit(message),
     })
     return (message) => {
@@ -51,19 +55,17 @@ export function effect<M extends Message>(
 
 /** The key and the signal cost more than many calls do, so they are made when asked for. */
 class LazyCall implements EffectCall {
-  readonly sequence: number
-  readonly attempt: number
   readonly #step: Step<unknown>
   readonly #message: Message
-  readonly #call: { readonly signal: AbortSignal }
+  readonly #call: Signalled
 
   constructor(
     step: Step<unknown>,
-    { message, serial, tries }: Attempt<Message>,
-    call: { readonly signal: AbortSignal },
+    message: Message,
+    call: Signalled,
+    readonly sequence: number,
+    readonly attempt: number,
   ) {
-    this.sequence = serial
-    this.attempt = tries
     this.#step = step
     this.#message = message
     this.#call = call
@@ -71,6 +73,11 @@ class LazyCall implements EffectCall {
 
   get idempotencyKey(): string {
     return this.#step.idOf(this.#message)
+  }
+
+  get eventId(): string {
+    const { id, [ORIGIN]: origin } = this.#message as Message & { [ORIGIN]?: { trail: string } }
+    return id && !origin?.trail ? id : this.idempotencyKey
   }
 
   get signal(): AbortSignal {

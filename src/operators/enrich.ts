@@ -2,7 +2,8 @@ import type { OperatorFunction } from 'rxjs'
 import { extensibleCopy } from '../base/copy.js'
 import { checkFunction, checkOptions } from '../base/options.js'
 import type { Message } from '../declarations/message.js'
-import { CALL_OPTIONS, CallQueue, callSettings, type CallOptions } from './call-queue.js'
+import { CALL_OPTIONS, callSettings, type CallOptions } from './call-options.js'
+import { CallQueue } from './call-queue.js'
 import { operator } from './operator.js'
 
 export type Enriched<M, Result> = M extends unknown
@@ -20,7 +21,7 @@ export function enrich<M extends Message, Result>(
   return operator<M, Enriched<M, Result>>({ kind: 'enrich', name: options.name ?? 'enrich' }, (step) => {
     const queue = new CallQueue<M, Result>(step, settings, {
       afterCommit: false,
-      call: ({ message }, call) => read(message, call),
+      call: (message, call) => read(message, call),
       finish(message, result) {
         const copy = extensibleCopy(message)
         copy.enriched = result

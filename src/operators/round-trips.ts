@@ -88,7 +88,7 @@ export class RoundTrips<M extends Message, Question, Answer> {
     const alone = queues.first(key) === undefined
     const answer = alone && step.owns(about) ? handlers.answerTo(about, question) : undefined
     if (answer !== undefined) return handlers.finish(message, answer)
-    const serial = queues.push(key, { held: step.hold(message), about, question })
+    const { serial } = queues.push(key, { held: step.hold(message), about, question })
     if (alone) handlers.moved?.(key)
     step.setAside('parked')
     this.requests.send(about, { ticket: { key, serial }, question })
@@ -108,9 +108,10 @@ export class RoundTrips<M extends Message, Question, Answer> {
   }
 
   private take(key: string): Trip<M, Question> {
-    const trip = this.queues.peek(key)
-    this.answers.delete(slotKey(this.queues.first(key)!.serial, key))
-    this.queues.shift(key)
+    const first = this.queues.first(key)!
+    const trip = this.queues.valueAt(first)
+    this.answers.delete(slotKey(first.serial, key))
+    this.queues.shift(first)
     this.handlers.moved?.(key)
     this.resume(key)
     return trip

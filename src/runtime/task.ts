@@ -2,17 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Fatal, messageOf, Outage, Pending } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import type { UnderWay } from '../history/records.js'
-import type { Backlog, Unit } from '../operators/step.js'
+import type { Unit } from '../operators/step.js'
 import type { Position } from '../ports/engine.js'
 import { writeChanges } from '../state/changelog.js'
 import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
+import { Backpressure } from './backpressure.js'
 import { Deliveries } from './deliveries.js'
 import { Inputs, type Input } from './inputs.js'
 import type { Marks } from './marks.js'
 import type { Batches } from './outbox.js'
 import { Pace } from './pace.js'
-import { readShuffled, sourceEntry } from './parcel.js'
 import { Pipeline } from './pipeline.js'
 import { Retries } from './retries.js'
 import type { Figures } from './tally.js'
@@ -39,7 +39,7 @@ export class Task {
   private readonly deliveries: Deliveries
   private readonly retries: Retries
   private readonly pace: Pace
-  private readonly backlogs: readonly Backlog[]
+  private readonly backpressure: Backpressure
   /** Units that were undone through no proven fault of their own, the first one last. */
   private readonly redo: Unit[] = []
   /** Units that an asynchronous pipeline has yet to finish. */
@@ -65,7 +65,7 @@ export class Task {
     this.deliveries = new Deliveries(this.workspace, this.pipeline, this.inputs, marks)
     this.retries = new Retries(this.workspace, this.deliveries)
     this.pace = new Pace(topology.synchronous, job.timeoutMs)
-    this.backlogs = this.pipeline.steps.flatMap((step) => step.backlog ?? [])
+    this.backpressure = new Backpressure(this.pipeline.steps, topology, context.plan.partitions)
     this.retries.restored()
     for (const step of this.pipeline.steps) for (const rebuild of step.rebuilds) rebuild()
   }
@@ -78,19 +78,15 @@ export class Task {
   /** Whether anything is under way or due, other than input that has not been fetched. */
   get busy(): boolean {
     const { delays, timers } = this.workspace
-    const queued = this.backlogs.some((backlog) => backlog.size > 0)
-    return this.unfinished || queued || delays.busy || timers.nextDue <= this.context.clock()
+    return (
+      this.unfinished || this.backpressure.hasBacklog || delays.busy || timers.nextDue <= this.context.clock()
+    )
   }
 
   /** Whether there is work that it has begun and will soon end. */
   get unfinished(): boolean {
     const { scheduled, outcomes } = this.workspace
     return this.waitingForCalls || scheduled.size + outcomes.size + this.redo.length > 0
-  }
-
-  /** Whether some input has to wait until an operator's backlog has shrunk. */
-  get full(): boolean {
-    return this.backlogs.length > 0 && this.backlogs.some((backlog) => backlog.full)
   }
 
   /** Whether it has something to commit, other than its positions. */
@@ -202,7 +198,7 @@ export class Task {
     if (begun || ending) return begun
     const due = delays.take(now) ?? timers.take(horizon)
     if (due) return due
-    const input = this.inputs.next(now, this.full ? (input) => this.leadsToFullBacklog(input) : undefined)
+    const input = this.inputs.next(now, this.backpressure.full ? this.isHeld : undefined)
     if (!input) return undefined
     try {
       const delivery = this.deliveries.ofRecord(input)
@@ -216,13 +212,8 @@ export class Task {
     }
   }
 
-  private leadsToFullBacklog(input: Input): boolean {
-    const { feeders } = this.context.topology
-    const entry =
-      input === this.inputs.shuffle ? readShuffled(input.cursor).parcel.entry : sourceEntry(input.topic)
-    const [name = ''] = entry.split('/')
-    return this.pipeline.steps.some((step) => step.backlog?.full && feeders.get(step.name)!.has(name))
-  }
+  private readonly isHeld = (input: Input): boolean =>
+    this.backpressure.holds(input, input === this.inputs.shuffle)
 
   private run(unit: Unit): void {
     try {

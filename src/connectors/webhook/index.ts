@@ -1,0 +1,2 @@
+export { InvalidSignature, verify, type Secrets, type VerifyOptions } from './signature.js'
+export { webhook, type WebhookOptions } from './webhook.js'
