@@ -155,6 +155,7 @@ export class Task {
     workspace.outbox.moveTo(batches)
     workspace.posted = false
     workspace.begin()
+    state.sweep()
     const sealedAt = this.context.clock()
     const callbacks = workspace.afterCommit.splice(0)
     const committed = (): void => {

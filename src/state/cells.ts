@@ -10,6 +10,8 @@ export const DELETED = 4
 export const LOGGED = 8
 /** The undo log has what it held at the last mark. */
 export const MARKED = 32
+/** The disk may hold a value for it, so a delete must reach the disk too. */
+export const ON_DISK = 64
 /** It outgrew its room. Its value length now holds its new address. */
 const MOVED = 16
 
@@ -29,7 +31,7 @@ const FIRST_INDEX_BITS = 8
 /**
  * A hash table from (store, key) to bytes, in two flat buffers that the garbage collector never walks. A cell
  * is known by its address. All the stores of one key start at the same place in the index, so they share a
- * cache line. Nothing is freed singly: `clear` frees it all.
+ * cache line. Nothing is freed singly: see `sweep` and `clear`.
  */
 export class Cells {
   heap!: ByteWriter
@@ -37,6 +39,8 @@ export class Cells {
   private index!: Int32Array
   private shift = 0
   private count = 0
+  /** About how much of the heap a sweep would free. */
+  private garbage = 0
 
   constructor() {
     this.clear()
@@ -51,7 +55,35 @@ export class Cells {
     this.heap.length = FIRST
     this.index = new Int32Array(2 << FIRST_INDEX_BITS)
     this.shift = 32 - FIRST_INDEX_BITS
-    this.count = 0
+    this.count = this.garbage = 0
+  }
+
+  /** Notes a deleted cell that neither the changelog nor the disk has to hear of any more. */
+  discard(cell: number): void {
+    this.setFlags(cell, DELETED | (this.flags(cell) & MARKED))
+    this.garbage += this.sizeOf(cell)
+  }
+
+  /** Frees discarded cells once they take half the heap, and at least `least` bytes. That changes all addresses. */
+  sweep(least: number): boolean {
+    const { heap: former, garbage } = this
+    if (garbage < least || garbage * 2 < former.length) return false
+    const heap = new ByteWriter(former.length - (garbage >> 1))
+    heap.length = FIRST
+    this.count = this.garbage = 0
+    this.forEach((cell) => {
+      const kept = (this.flags(cell) & ~MARKED) !== DELETED
+      const address = kept ? heap.length : 0
+      if (kept) heap.copy(former.view, cell, cell + this.sizeOf(cell))
+      former.view.setInt32(cell + VALUE_LENGTH, address, true)
+      this.count += Number(kept)
+    })
+    const { index } = this
+    for (let at = 1; at < index.length; at += 2)
+      if (index[at] !== 0) index[at] = former.view.getInt32(index[at]! + VALUE_LENGTH, true)
+    this.heap = heap
+    this.rebuildIndex(Math.max(FIRST_INDEX_BITS, 32 - Math.clz32(this.count * 3)))
+    return true
   }
 
   /** Where the key is in the index, or where it would go. Valid until the next `allocate`. */
@@ -108,8 +140,9 @@ export class Cells {
     if (former) {
       view.setUint8(former + FLAGS, MOVED)
       view.setInt32(former + VALUE_LENGTH, cell, true)
+      this.garbage += this.sizeOf(former)
     } else if (++this.count * 3 > this.index.length) {
-      this.growIndex()
+      this.rebuildIndex(33 - this.shift)
     }
     return cell
   }
@@ -131,7 +164,7 @@ export class Cells {
 
   /** Visits every cell, oldest first, deleted ones too. */
   forEach(visit: (cell: number) => void): void {
-    for (let cell = FIRST; cell < this.heap.length; cell = this.valueStart(cell) + this.room(cell)) {
+    for (let cell = FIRST; cell < this.heap.length; cell += this.sizeOf(cell)) {
       if (!(this.flags(cell) & MOVED)) visit(cell)
     }
   }
@@ -170,6 +203,10 @@ export class Cells {
     return this.valueStart(cell) + this.heap.view.getInt32(cell + VALUE_LENGTH, true)
   }
 
+  private sizeOf(cell: number): number {
+    return this.valueStart(cell) - cell + this.room(cell)
+  }
+
   private holds(cell: number, store: number, { view: wanted, length }: ByteWriter): boolean {
     const { view } = this.heap
     if (view.getUint16(cell + KEY_LENGTH, true) !== length || this.store(cell) !== store) return false
@@ -181,17 +218,17 @@ export class Cells {
     return true
   }
 
-  private growIndex(): void {
-    const smaller = this.index
-    const index = (this.index = new Int32Array(smaller.length * 2))
+  private rebuildIndex(bits: number): void {
+    const former = this.index
+    const index = (this.index = new Int32Array(2 << bits))
     const mask = index.length - 1
-    this.shift--
-    for (let from = 0; from < smaller.length; from += 2) {
-      if (smaller[from + 1] === 0) continue
-      let slot = (smaller[from]! >>> this.shift) << 1
+    this.shift = 32 - bits
+    for (let from = 0; from < former.length; from += 2) {
+      if (former[from + 1] === 0) continue
+      let slot = (former[from]! >>> this.shift) << 1
       while (index[slot + 1] !== 0) slot = (slot + 2) & mask
-      index[slot] = smaller[from]!
-      index[slot + 1] = smaller[from + 1]!
+      index[slot] = former[from]!
+      index[slot + 1] = former[from + 1]!
     }
   }
 }

@@ -3,7 +3,7 @@ import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter, varintSize, viewOf } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { NO_VERSION, readLabel, writeLabelHeaders } from '../records/row-label.js'
-import { DELETED, DIRTY, LOGGED } from './cells.js'
+import { DELETED, DIRTY, LOGGED, ON_DISK } from './cells.js'
 import type { Space, State } from './state.js'
 
 // A cell's value starts with a varint label. A table's row sends it as headers, so that any consumer can read
@@ -31,6 +31,7 @@ export function writeChanges(state: State, writers: readonly BatchWriter[]): voi
     if (!(flags & DIRTY)) continue
     const deleted = (flags & DELETED) !== 0
     cells.setFlags(cell, (flags & ~DIRTY & ~LOGGED) | (deleted ? 0 : LOGGED))
+    if (deleted && !(flags & ON_DISK)) cells.discard(cell)
     if (deleted && !(flags & LOGGED)) continue
 
     const id = cells.store(cell)

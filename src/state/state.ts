@@ -1,13 +1,14 @@
 import { WeirError } from '../base/errors.js'
 import { SERIAL_PART } from '../operators/step.js'
 import type { ByteWriter } from '../records/byte-writer.js'
-import { Cells, DELETED, DIRTY, LOGGED, MARKED, UNSAVED } from './cells.js'
+import { Cells, DELETED, DIRTY, LOGGED, MARKED, ON_DISK, UNSAVED } from './cells.js'
 import type { Checkpoint, Disk } from './disk.js'
 import { EncodedKey } from './encoded-key.js'
 import { Journal } from './journal.js'
 import { UndoLog, type Stamp } from './undo-log.js'
 
 const MAX_STORES = 256
+const LEAST_SWEPT_BYTES = 2 ** 20
 const TABLE_SIGN = '#'
 export const LEDGER_STORE = '@task'
 
@@ -112,7 +113,7 @@ export class State {
     const saved = cell === 0 && !this.complete ? this.disk?.get(space.prefix, this.key.encoded) : undefined
     if (saved) {
       const loaded = this.allocate(space, saved.end - saved.start)
-      this.cells.write(loaded, saved.view, saved.start, saved.end, saved.stamp, LOGGED)
+      this.cells.write(loaded, saved.view, saved.start, saved.end, saved.stamp, LOGGED | ON_DISK)
       return loaded
     }
     this.lastSpace = space.id
@@ -141,7 +142,7 @@ export class State {
       0,
       value.length,
       stamp,
-      (flags & LOGGED) | DIRTY | UNSAVED | MARKED | (deleted ? DELETED : 0),
+      (flags & (LOGGED | ON_DISK)) | DIRTY | UNSAVED | MARKED | (deleted ? DELETED : 0),
     )
   }
 
@@ -151,9 +152,11 @@ export class State {
     const slot = cells.slotOf(space.id, this.key)
     let cell = cells.cellAt(slot)
     if (cell === 0 && deleted && this.complete) return
+    const onDisk = cell !== 0 ? cells.flags(cell) & ON_DISK : this.complete ? 0 : ON_DISK
     if (cell === 0 || end - start > cells.room(cell))
       cell = cells.allocate(slot, space.id, this.key, end - start)
-    cells.write(cell, source, start, end, stamp, UNSAVED | (deleted ? DELETED : LOGGED))
+    cells.write(cell, source, start, end, stamp, onDisk | UNSAVED | (deleted ? DELETED : LOGGED))
+    if (deleted && !onDisk) cells.discard(cell)
     this.lastSpace = -1
     this.unsaved = true
   }
@@ -186,10 +189,22 @@ export class State {
     const prefixes = this.spaces.map((space) => space.prefix)
     this.disk.save(this.cells, prefixes, { currentAt: this.currentAt, changelogs: { ...this.changelogs } })
     this.unsaved = false
-    if (this.cells.bytesUsed <= budget) return
-    this.cells.clear()
+    const { cells } = this
+    if (cells.bytesUsed <= budget) {
+      return cells.forEach((cell) => {
+        const flags = cells.flags(cell)
+        if (!(flags & DELETED)) cells.setFlags(cell, flags | ON_DISK)
+        else if (flags & ON_DISK) cells.discard(cell)
+      })
+    }
+    cells.clear()
     this.complete = false
     this.lastSpace = -1
+  }
+
+  /** Frees what deleted keys took, as queues and timers never use a key twice. Only with no change uncommitted. */
+  sweep(least = LEAST_SWEPT_BYTES): void {
+    if (this.cells.sweep(least)) this.lastSpace = -1
   }
 
   private allocate(space: Space, length: number): number {

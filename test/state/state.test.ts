@@ -41,14 +41,17 @@ function replay(batches) {
   return state
 }
 
-test('memory, disk and changelog all agree with a Map, through undo, eviction and reopening', async () => {
+test('memory, disk and changelog all agree with a Map, through undo, sweeps, eviction and reopening', async () => {
   const folder = mkdtempSync(join(tmpdir(), 'weir-state-'))
   onTestFinished(() => rmSync(folder, { recursive: true }))
   const key = fc.constantFrom('k', 'key:1', 'key:2', 'ключ', '😀', 'x'.repeat(1500))
   const value = fc.nat(6).map((size) => 'é'.repeat(3 ** size - 1))
   const operation = fc.oneof(
     { weight: 5, arbitrary: fc.tuple(fc.constantFrom('put', 'put', 'delete', 'get'), fc.nat(1), key, value) },
-    { weight: 2, arbitrary: fc.tuple(fc.constantFrom('keep', 'undo', 'commit', 'evict', 'reopen')) },
+    {
+      weight: 2,
+      arbitrary: fc.tuple(fc.constantFrom('keep', 'undo', 'commit', 'save', 'sweep', 'evict', 'reopen')),
+    },
   )
   let run = 0
   await fc.assert(
@@ -74,6 +77,8 @@ test('memory, disk and changelog all agree with a Map, through undo, eviction an
           state.journal.clear()
           kept = structuredClone(model)
           if (kind !== 'keep') changelog.push(...commit(state))
+          if (kind === 'save') state.save(Infinity)
+          if (kind === 'sweep' || kind === 'save') state.sweep(0)
           if (kind === 'evict' || kind === 'reopen') state.save(0)
           if (kind === 'reopen') {
             await state.disk.close()
@@ -85,7 +90,7 @@ test('memory, disk and changelog all agree with a Map, through undo, eviction an
       expect(contents(storesOf(replay([...changelog, ...commit(state)])))).toEqual(model)
       await state.disk.close()
     }),
-    { seed: 1, numRuns: 100 },
+    { seed: 1, numRuns: 200 },
   )
 })
 
@@ -102,6 +107,23 @@ test('holds many keys, and writes a key once however often it changed', () => {
   expect(records).toBe(20_000)
   expect(storesOf(replay(batches))[0].get('key-19999')).toBe('second, and longer19999')
   expect(store.writtenAt('key-7')).toBe(42)
+})
+
+test('keys that come and go leave no memory behind', () => {
+  const state = new State()
+  const [store] = storesOf(state)
+  for (let n = 0; n < 100_000; n++) {
+    store.put(`key-${n}`, `value ${n}`)
+    if (n % 100 !== 0) store.delete(`key-${n - 1000}`)
+    if (n % 500 === 0) {
+      commit(state)
+      state.sweep()
+    }
+  }
+  expect(state.cells.bytesUsed).toBeLessThan(2 * 2 ** 20)
+  const [kept] = contents([store])
+  expect(kept.size).toBe(1990)
+  for (const [key, value] of kept) expect(value).toBe(key.replace('key-', 'value '))
 })
 
 test('refuses a value that its changelog could not take, and a format from a later release', () => {
