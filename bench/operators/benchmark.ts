@@ -8,6 +8,7 @@ import type { Options } from '../options.js'
 import { registerDefinitions } from '../schemas.js'
 import { CASES, type Case } from './cases.js'
 import { ITEM, PREFIX, totals } from './declarations.js'
+import { bareUndiciRate, startEndpoint } from './endpoint.js'
 import { makeInputs, timeOf, type InputName, type Inputs } from './inputs.js'
 import { operatorTable, targets, type Result } from './report.js'
 import { runJob, type JobRun } from './run-job.js'
@@ -62,7 +63,8 @@ class OperatorBenchmark {
     const { name, label, late, checker } = one
     const events = this.inputs[one.inputs[0]]
     const data = await temporaryFolder('bench')
-    const env = { ...this.env, WEIR_DATA: data.path }
+    const endpoint = name === 'webhook' ? await startEndpoint() : undefined
+    const env = { ...this.env, WEIR_DATA: data.path, ...(endpoint && { BENCH_ENDPOINT: endpoint.url }) }
     try {
       if (late) await this.#cluster.create([PREFIX + late])
       let run = await runJob(name, env, this.profile)
@@ -76,7 +78,13 @@ class OperatorBenchmark {
         if (found !== count)
           throw new Error(`The run is void: ${name} reports ${found} ${figure}, not ${count}.`)
       }
-      return { ...run, label, events: events.length }
+      await endpoint?.expect(events.length)
+      return {
+        ...run,
+        label,
+        events: events.length,
+        bareRate: endpoint && (await bareUndiciRate(endpoint, events)),
+      }
     } finally {
       await data.remove()
     }

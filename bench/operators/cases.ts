@@ -90,6 +90,7 @@ export const CASES: readonly Case[] = [
   entry('perKey', 'perKey with timers', negated),
   entry('enrich', 'enrich, instant call', all, { figures: called }),
   entry('effect', 'effect, instant call', all, { figures: called }),
+  entry('webhook', 'webhook', all, { figures: called }),
   entry('publishTo', 'publishTo', all, { inputs: ['events', 'published'], checker: 'published' }),
   entry('branch', 'branch', all),
   entry('slow-effect', 'effect, 5 ms call, one partition', all, {

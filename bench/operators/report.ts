@@ -7,6 +7,8 @@ const BARE_LOOP_MS = 2000
 export interface Result extends JobRun {
   label: string
   events: number
+  /** For the webhook: requests a second from undici alone. */
+  bareRate: number | undefined
 }
 
 const rateOf = ({ events, workingSeconds }: Result) => events / workingSeconds
@@ -25,9 +27,11 @@ export function operatorTable(results: Iterable<Result>): string {
   ]).join('\n')
 }
 
-/** The two ratios, for those of their cases that ran. */
+/** The ratios, for those of their cases that ran. */
 export async function targets(results: ReadonlyMap<string, Result>): Promise<string[]> {
-  const [effect, clean, poisoned] = ['slow-effect', 'fold', 'poison'].map((name) => results.get(name))
+  const [effect, clean, poisoned, hook] = ['slow-effect', 'fold', 'poison', 'webhook'].map((name) =>
+    results.get(name),
+  )
   const lines: string[] = []
   if (effect) {
     const share = (of: number) => `${show((100 * rateOf(effect)) / of)}% of ${show(of)}`
@@ -41,6 +45,10 @@ export async function targets(results: ReadonlyMap<string, Result>): Promise<str
     lines.push(
       `1% poisonous: ${ratio('seconds')} a clean run's time (target: at most 2x); ${ratio('workingSeconds')} without start-up`,
     )
+  }
+  if (hook?.bareRate) {
+    const share = show((100 * rateOf(hook)) / hook.bareRate)
+    lines.push(`webhook: ${share}% of bare undici's ${show(hook.bareRate)} a second (target: 70%)`)
   }
   return lines
 }

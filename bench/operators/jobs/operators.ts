@@ -1,6 +1,7 @@
 // One job for each case in ../cases.ts. Each ends in a table, which is what gets checked.
 import { filter, type Observable } from 'rxjs'
 import * as weir from 'weir-streams'
+import { webhook } from 'weir-streams/webhook'
 import * as bench from '../declarations.js'
 
 type Event = weir.Message<bench.Item>
@@ -44,6 +45,9 @@ export const ordered = through('events', 'inVersionOrder', gate)
 export const dropStale = through('events', 'dropStale', () => weir.dropStale())
 export const dedupe = through('events', 'dedupe', () => weir.dedupe({ within: '1h' }))
 export const effect = through('events', 'effect', quickEffect)
+export const hook = through('events', 'webhook', () =>
+  webhook({ url: process.env.BENCH_ENDPOINT, secret: `whsec_${'A'.repeat(32)}` }),
+)
 export const byKey = joining('join-key', ['events', 'rows'])
 export const byForeignKey = joining('join-foreign', ['events', 'refs'], { on })
 export const byVersion = joining('join-version', ['events', 'ref-versions'], {
