@@ -1,10 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
-import { schemaText } from '../avro/codec.js'
 import { readSchemaTexts } from '../avro/schema-files.js'
 import { GENERATED_HEADER, writeTypes } from '../avro/typegen.js'
 import { WeirError } from '../base/errors.js'
-import { subjectOf } from '../declarations/topic.js'
 import { ignoreClosedOutput, print } from './output.js'
 
 const FILE = 'schemas/index.ts'
@@ -24,29 +22,4 @@ export async function types(options: { json?: boolean }): Promise<void> {
   await print([options.json ? JSON.stringify({ file: FILE, status }) : `${FILE}: ${status}`]).catch(
     ignoreClosedOutput,
   )
-}
-
-export async function register(options: { json?: boolean }): Promise<void> {
-  const { loadProject } = await import('../project/project.js')
-  const { openRegistry } = await import('../project/engines.js')
-  const { channels, settings } = await loadProject()
-  if (channels.length === 0) {
-    throw new WeirError(
-      "There is no topic or table here. Run weir in your project's folder, and declare them in schemas/topics.ts.",
-    )
-  }
-  const registry = await openRegistry(settings)
-  try {
-    for (const channel of channels) {
-      const [subject, text] = [subjectOf(channel), schemaText(channel.schema)]
-      const known = await registry.idOf(subject, text)
-      const id = known ?? (await registry.register(subject, text))
-      const status = known === undefined ? 'new' : 'unchanged'
-      const line = options.json ? JSON.stringify({ subject, id, status }) : `${subject}: ${status} (id ${id})`
-      // The rest are registered whether or not anyone still reads.
-      await print([line]).catch(ignoreClosedOutput)
-    }
-  } finally {
-    await registry.close()
-  }
 }

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path'
 import { badOption, checkOptions, parseDuration, wholeNumber, type Duration } from '../base/options.js'
 import type { Config } from '../declarations/config.js'
-import { loadConfig, loadSettings, type Settings } from '../project/settings.js'
+import { checkRegistry, mergeRegistry } from '../project/registry-settings.js'
+import { loadConfig, loadSettings, registryVariables, type Settings } from '../project/settings.js'
 
 /** Each setting overrides the environment and `weir.config.ts`. */
 export interface ClientOptions extends Pick<Config, 'kafka' | 'registry'> {
@@ -31,7 +32,7 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
   ])
   const { kafka = {}, registry = {}, createTopics = false } = options
   checkOptions('kafka', kafka, ['brokers', 'clientId', 'ssl', 'sasl'])
-  checkOptions('registry', registry, ['url', 'auth'])
+  checkRegistry(registry)
   if (typeof createTopics !== 'boolean') throw badOption('createTopics', 'true or false', createTopics)
   if (kafka.brokers !== undefined && !Array.isArray(kafka.brokers))
     throw badOption('kafka.brokers', 'a list of host:port', typeof kafka.brokers)
@@ -47,7 +48,7 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
   return {
     ...base,
     kafka: brokers && { ...config.kafka, ...base.kafka, ...kafka, brokers: [...brokers] },
-    registry: url === undefined ? undefined : { ...config.registry, ...base.registry, ...registry, url },
+    registry: mergeRegistry(config.registry, registryVariables(), registry),
     dataDir: resolve(options.dataDir ?? base.dataDir),
     memoryBytes,
     createTopics,

@@ -34,3 +34,19 @@ export interface Registry {
 export function avroText(text: string): RegistrySchema {
   return { type: 'AVRO', text, references: [] }
 }
+
+export interface SubjectVersion {
+  readonly version: number
+  readonly schema: RegistrySchema
+}
+
+/** What it takes to judge a change before making it. Records are read and written without these. */
+export interface ManagedRegistry extends Registry {
+  /** The latest first, without deleted ones. */
+  versions(subject: string): Promise<SubjectVersion[]>
+  /** The compatibility rule that applies, such as `BACKWARD`. Undefined if the registry does not say. */
+  ruleOf(subject: string): Promise<string | undefined>
+  setRule(subject: string, rule: string): Promise<void>
+  /** Whether the subject's rule lets this schema follow that version. */
+  accepts(subject: string, version: number, schema: RegistrySchema): Promise<boolean>
+}

@@ -3,7 +3,7 @@ import { isMainThread } from 'node:worker_threads'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import type { Engine } from '../ports/engine.js'
-import type { Registry } from '../ports/registry.js'
+import type { ManagedRegistry } from '../ports/registry.js'
 import type { Settings } from './settings.js'
 
 export async function openEngine(settings: Settings): Promise<Engine> {
@@ -13,7 +13,7 @@ export async function openEngine(settings: Settings): Promise<Engine> {
   return (await import('../engines/embedded/index.js')).openEmbeddedEngine(folder)
 }
 
-export async function openRegistry(settings: Settings): Promise<Registry> {
+export async function openRegistry(settings: Settings): Promise<ManagedRegistry> {
   if (settings.registry) {
     return (await import('../engines/confluent/registry.js')).openConfluentRegistry(settings.registry)
   }

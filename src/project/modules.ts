@@ -1,4 +1,4 @@
-import { readdirSync, existsSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join, relative } from 'node:path'
 import type { Jiti } from 'jiti'
 import { messageOf, WeirError } from '../base/errors.js'
@@ -6,6 +6,9 @@ import { userFrames } from '../base/stack.js'
 
 const SOURCE = /\.[cm]?[jt]s$/
 const NOT_A_MODULE = /(^|[\\/])([._]|node_modules)|\.(test|spec|d)\.[cm]?[jt]s$/
+
+/** Windows PowerShell's `>` and Notepad's "Unicode" write it. TypeScript reads such a file, and Node does not. */
+const UTF16_BOM = [0xff, 0xfe]
 
 let loader: Promise<Jiti> | undefined
 
@@ -15,7 +18,14 @@ export async function importFile(file: string): Promise<Record<string, unknown>>
     createJiti(import.meta.url, { nativeModules: ['weir-streams'] }),
   )
   try {
-    return await (await loader).import(file)
+    const jiti = await loader
+    const bytes = readFileSync(file)
+    if (bytes[0] !== UTF16_BOM[0] || bytes[1] !== UTF16_BOM[1]) return await jiti.import(file)
+    const source = new TextDecoder('utf-16').decode(bytes)
+    return (await jiti.evalModule(source, { filename: file, async: true, forceTranspile: true })) as Record<
+      string,
+      unknown
+    >
   } catch (error) {
     throw errorIn(file, error)
   }

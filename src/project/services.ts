@@ -2,13 +2,13 @@ import { Codecs } from '../avro/codec.js'
 import { WeirError } from '../base/errors.js'
 import { DEFAULT_PARTITIONS, type Channel } from '../declarations/topic.js'
 import type { Engine, TopicInfo, TopicSpec } from '../ports/engine.js'
-import type { Registry } from '../ports/registry.js'
+import type { ManagedRegistry } from '../ports/registry.js'
 import { openEngine, openRegistry } from './engines.js'
 import type { Settings } from './settings.js'
 
 export interface Services {
   readonly engine: Engine
-  readonly registry: Registry
+  readonly registry: ManagedRegistry
   readonly codecs: Codecs
   readonly embedded: boolean
   close(): Promise<void>

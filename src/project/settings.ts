@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { WeirError } from '../base/errors.js'
 import { badOption, checkOptions, parseDuration, wholeNumber } from '../base/options.js'
-import type { Config } from '../declarations/config.js'
+import type { Config, RegistryConfig } from '../declarations/config.js'
 import { checkName } from '../declarations/topic.js'
 import { errorIn, importFile } from './modules.js'
+import { checkRegistry, mergeRegistry } from './registry-settings.js'
 
 export interface Settings {
   /** Undefined for the embedded engine. */
@@ -27,12 +28,11 @@ export async function loadSettings(): Promise<Settings> {
     variable('WEIR_BROKERS')
       ?.split(/[\s,]+/)
       .filter(Boolean) ?? config.kafka?.brokers
-  const url = variable('WEIR_REGISTRY') ?? config.registry?.url
   const region = variable('WEIR_REGION')
   if (region !== undefined) checkName('The region', region, 50)
   return {
     kafka: brokers && { ...config.kafka, brokers: checkedBrokers(brokers) },
-    registry: url === undefined ? undefined : { ...config.registry, url },
+    registry: mergeRegistry(config.registry, registryVariables()),
     dataDir: resolve(variable('WEIR_DATA') ?? '.weir'),
     region,
     container: config.container,
@@ -42,8 +42,18 @@ export async function loadSettings(): Promise<Settings> {
   }
 }
 
-function variable(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined
+export function registryVariables(): RegistryConfig {
+  return { url: variable('WEIR_REGISTRY'), token: variable('WEIR_REGISTRY_TOKEN') }
+}
+
+/** Docker's env files and Windows' `set` leave quotes in a value, and a file from Windows leaves a CR. */
+export function variable(name: string): string | undefined {
+  return (
+    process.env[name]
+      ?.trim()
+      .replace(/^(["'])(.*)\1$/s, '$2')
+      .trim() || undefined
+  )
 }
 
 export async function loadConfig(): Promise<Config> {
@@ -69,7 +79,7 @@ function checkConfig(config: Config): void {
     'sessionTimeout',
   ])
   checkOptions('kafka', config.kafka ?? {}, ['brokers', 'clientId', 'ssl', 'sasl'])
-  checkOptions('registry', config.registry ?? {}, ['url', 'auth'])
+  checkRegistry(config.registry ?? {})
   wholeNumber('threads', config.threads ?? 1)
   wholeNumber('memory (in megabytes)', config.memory ?? 1)
   parseDuration('sessionTimeout', config.sessionTimeout ?? '10s')

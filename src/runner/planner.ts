@@ -1,5 +1,10 @@
-import { WeirError } from '../base/errors.js'
+import { schemaText } from '../avro/codec.js'
+import { Outage, WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
+import { subjectOf, type Channel } from '../declarations/topic.js'
+import { problemText } from '../evolution/problems.js'
+import { rebuildCommand } from '../evolution/stored.js'
+import { compareSubject } from '../evolution/subjects.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
 import { requireTopics, specOf, type Services } from '../project/services.js'
 import { jobTopics, OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
@@ -22,7 +27,7 @@ export async function planJob(
   group: string,
   createTopics: boolean,
 ): Promise<Plan> {
-  const { engine, codecs } = services
+  const { engine } = services
   const own = jobTopics(group)
   const inputs = Object.values(job.from)
   const tables = topology.tables.map((table) => table.name)
@@ -65,8 +70,11 @@ export async function planJob(
   const missing = specs.filter(({ name }) => !existing.has(name))
   const [created] = await Promise.all([
     missing.length > 0 ? engine.createTopics(missing).then(() => engine.describeTopics(ownNames)) : existing,
-    ...[...topology.tables, ...topology.topics, ...topology.subjects].map((channel) =>
-      codecs.of(channel).prepareToWrite(),
+    ...topology.topics.map((topic) => services.codecs.of(topic).prepareToWrite()),
+    prepareState(
+      services,
+      [...topology.tables, ...topology.subjects],
+      rebuildCommand({ job: job.name, group }, topology),
     ),
   ])
   for (const spec of specs) checkOwnTopic(spec, created.get(spec.name)!)
@@ -81,6 +89,34 @@ export async function planJob(
     tables,
     hops: topology.hops,
     topics,
+  }
+}
+
+/** If stored values would not follow a change, registering it is only half of the way on. */
+async function prepareState(
+  { codecs, registry }: Services,
+  channels: readonly Channel[],
+  rebuild: string,
+): Promise<void> {
+  try {
+    await Promise.all(channels.map((channel) => codecs.of(channel).prepareToWrite()))
+  } catch (error) {
+    if (error instanceof Outage || !(error instanceof WeirError)) throw error
+    const verdicts = await Promise.all(
+      channels.map((channel) =>
+        compareSubject(registry, subjectOf(channel), schemaText(channel.schema), 'BACKWARD'),
+      ),
+    )
+    const broken = verdicts.filter(({ problems }) => problems.length > 0)
+    if (broken.length === 0) throw error
+    const reasons = broken.flatMap(({ problems }) => problems.map((problem) => `  ${problemText(problem)}\n`))
+    const subjects = broken.map(({ subject }) => subject).join(' ')
+    const lift = broken.some(({ refusedBy }) => refusedBy) ? ' --lift-rule' : ''
+    throw new WeirError(
+      `Its new schema cannot read what it has stored:\n${reasons.join('')}Nothing is lost. To keep the schema as ` +
+        `it is, which also breaks whoever else reads it, run \`weir schemas register --allow-breaking ${subjects}${lift}\` ` +
+        `and rebuild the job's state from its input: \`${rebuild}\`.`,
+    )
   }
 }
 

@@ -1,4 +1,5 @@
 import { Fatal } from '../base/errors.js'
+import { checkStored, fingerprintOf, type StoredCheck } from '../evolution/stored.js'
 import { ledgerStore, placeOf, type LedgerEntry, type Standing } from '../history/records.js'
 import { NO_STAMP, type Stamp } from '../history/timeline.js'
 import { INTEGER } from '../operators/formats.js'
@@ -10,13 +11,19 @@ import type { State } from '../state/state.js'
 import { OwnStore, type Clock } from '../state/store.js'
 import type { TaskContext } from './task.js'
 
+interface Entry extends LedgerEntry {
+  /** The rewind epoch and the schemas with which all its state was last found readable. */
+  readonly readable?: string | undefined
+}
+
 /**
  * A task's own record of what its state was made from, committed with that state. It shows when the group's
  * offsets, the topics or the job's operators have changed behind the state's back.
  */
 export class Ledger {
-  private readonly store: Store<LedgerEntry>
-  private readonly found: LedgerEntry | undefined
+  private readonly store: Store<Entry>
+  private readonly found: Entry | undefined
+  private readable: Entry['readable']
   private pairing: Standing['voucher']
   private readonly clock: Clock
   private firstOffsets: LedgerEntry['firstOffsets']
@@ -36,6 +43,7 @@ export class Ledger {
     this.store = ledgerStore(state, this.clock)
     this.found = this.store.get(String(partition))
     this.firstOffsets = this.found?.firstOffsets ?? {}
+    this.readable = this.found?.readable
     this.pairing = this.found?.voucher === undefined ? context.topology.voucher : this.found.voucher
   }
 
@@ -85,6 +93,13 @@ export class Ledger {
     }
   }
 
+  /** Throws unless the job's schemas read what it has stored. Looks only after a change to them, or a rewind. */
+  async checkSchemas(options: StoredCheck): Promise<void> {
+    const readable = `${this.stamp.epoch}/${fingerprintOf(this.context)}`
+    if (this.found?.readable !== readable) await checkStored(this.context, this.state, options)
+    this.readable = readable
+  }
+
   /** Notes where the task begins in the partitions that it has not read before. */
   startAt(positions: readonly Position[]): void {
     const fresh = positions.filter((position) => this.offsetOf(position) === undefined)
@@ -116,6 +131,7 @@ export class Ledger {
       stateful: topology.stateful,
       firstOffsets,
       upstream,
+      readable: this.readable,
     }
     this.store.put(String(this.partition), { ...facts, workedAt, ...stamp, ...this.standing(positions) })
   }

@@ -50,7 +50,7 @@ export class Pipeline implements Builder {
 
   /** `synchronous` says that no operator in it can hold a message back. */
   constructor(
-    private readonly workspace: Workspace,
+    readonly workspace: Workspace,
     readonly synchronous: boolean,
     private readonly inspector?: Inspector,
   ) {

@@ -1,22 +1,23 @@
 import { Fatal } from '../base/errors.js'
 import { log } from '../base/log.js'
+import type { StoredCheck } from '../evolution/stored.js'
 import type { Engine, OffsetOutOfRange, Position, TopicPartition } from '../ports/engine.js'
 import type { Ledger } from './ledger.js'
 import type { TaskContext } from './task.js'
 
-export interface StartOptions {
+export interface StartOptions extends StoredCheck {
   readonly engine: Engine
   readonly context: TaskContext
   readonly ledger: Ledger
-  readonly skipMissing: boolean
 }
 
-/** Where a task goes on reading each partition, given the group's offset for it. */
-export function startPositions(
+/** Where a task goes on reading each partition, given the group's offset for it. Throws if it cannot go on. */
+export async function startPositions(
   partitions: readonly TopicPartition[],
   committed: readonly (number | undefined)[],
   options: StartOptions,
 ): Promise<Position[]> {
+  await options.ledger.checkSchemas(options)
   return Promise.all(
     partitions.map(async (partition, at) => {
       const offset = resumeAt(partition, committed[at], options) ?? (await firstOffset(partition, options))

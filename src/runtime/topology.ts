@@ -1,6 +1,7 @@
 import { WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
 import type { Table, Topic } from '../declarations/topic.js'
+import type { Format } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Voucher } from '../state/passed-versions.js'
 import { dryPipeline, inertServices } from './dry-run.js'
@@ -25,6 +26,8 @@ export interface Topology extends Outputs {
   readonly synchronous: boolean
   /** The names of its operators' own stores. */
   readonly stores: readonly string[]
+  /** To read them outside a task. Those of private state work only through their subjects' codecs. */
+  readonly formats: ReadonlyMap<string, Format<unknown>>
   /** It remembers more than the calls that it has yet to make. */
   readonly stateful: boolean
   /** The pairing that would save most, for a task that has none yet. */
@@ -49,6 +52,7 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     ...declaredOutputs(pipeline),
     synchronous: findings.uses.every((use) => use.synchronous),
     stores: pipeline.steps.flatMap((step) => step.stores),
+    formats: pipeline.workspace.formats,
     stateful: pipeline.steps.some((step) => !step.backlog && step.stores.length + step.tables.length > 0),
     voucher: voucherIn(pipeline),
     hops: pipeline.router.size - pipeline.feeds.size,

@@ -65,6 +65,8 @@ export class Workspace {
   posted = false
   readonly passed = new Map<string, PassedVersions>()
   readonly rows = new Map<string, TableRows<unknown>>()
+  /** Of the stores that it has opened, by name. */
+  readonly formats = new Map<string, Format<unknown>>()
   readonly stopping = new AbortController()
   /** Collects what the pipeline's end emits, if it is set. */
   outputs: unknown[] | undefined = undefined
@@ -126,6 +128,7 @@ export class Workspace {
   /** A store whose changelog is the job's state topic. */
   store<Value>(name: string, format: Format<Value>): Store<Value> {
     const { maxBatchBytes } = this.topic(this.context.plan.stateTopic)
+    this.formats.set(name, format)
     return new OwnStore(this.state, name, format, maxBatchBytes, this)
   }
 

@@ -120,6 +120,13 @@ export class Simulation {
       ...time,
     }
     this.restart()
+    try {
+      for (const { ledger } of this.running)
+        await ledger.checkSchemas({ skipMissing: false, budget: Infinity })
+    } catch (error) {
+      this.stop()
+      throw error
+    }
   }
 
   /** As after `kill -9` on a machine that has lost its disk. */

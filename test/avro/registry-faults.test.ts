@@ -9,7 +9,7 @@ async function registryThat(handle, { scheme = 'http', timeoutMs = 5000 } = {}) 
   const server = createServer(handle).listen(0, '127.0.0.1')
   await once(server, 'listening')
   const url = `${scheme}://me:s3%40cret@127.0.0.1:${server.address().port}/base/`
-  const registry = openConfluentRegistry({ url, timeoutMs })
+  const registry = openConfluentRegistry({ url, timeout: `${timeoutMs}ms` })
   onTestFinished(async () => {
     await registry.close()
     server.close()

@@ -1,25 +1,26 @@
 // Uses the registry package's HTTP client alone: its index would also load ajv and protobufjs.
-import { Agent as HttpAgent } from 'node:http'
-import { Agent as HttpsAgent } from 'node:https'
+import type { Agent } from 'node:http'
 import { createRequire } from 'node:module'
 import { unescape } from 'node:querystring'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { SchemaRegistryAPIClient as Api } from '@kafkajs/confluent-schema-registry/dist/api/index.js'
-import { messageOf, Outage, WeirError } from '../../base/errors.js'
+import { Outage, WeirError } from '../../base/errors.js'
+import { parseDuration } from '../../base/options.js'
+import type { RegistryConfig } from '../../declarations/config.js'
 import type { SchemaType } from '../../ports/registry.js'
+import { agentFor, unreachable } from './agent.js'
+import { Credentials } from './credentials.js'
 
-export interface RegistrySettings {
-  readonly url: string
-  readonly auth?: { readonly username: string; readonly password: string } | undefined
-  /** For one request with its retries. Default: 5 seconds. */
-  readonly timeoutMs?: number
-}
+export type RegistrySettings = RegistryConfig & { readonly url: string }
 
 /** What a schema registry answers: a result, or one of its own errors. */
 export interface Answer {
   readonly status: number
   readonly body: {
     id?: number
+    version?: number
+    compatibilityLevel?: string
+    is_compatible?: boolean
     schema?: string
     schemaType?: SchemaType
     references?: { name: string; subject: string; version: number }[]
@@ -39,10 +40,13 @@ const RETRY_PAUSES_MS = [100, 300]
 export class RegistryClient {
   /** The URL without its credentials. */
   private readonly url: string
-  private readonly auth: RegistrySettings['auth']
+  private readonly credentials: Credentials
   private readonly timeoutMs: number
-  private readonly agent: HttpAgent
+  private readonly agent: Agent
   private api: Api | undefined
+  private authorization: string | undefined
+  /** The credentials have worked, so a refusal now is no mistake in the settings. */
+  private admitted = false
 
   constructor(settings: RegistrySettings) {
     const url = URL.canParse(settings.url) ? new URL(settings.url) : undefined
@@ -55,9 +59,10 @@ export class RegistryClient {
     }
     this.url = url.origin + url.pathname.replace(/\/+$/, '')
     const inUrl = { username: unescape(url.username), password: unescape(url.password) }
-    this.auth = settings.auth ?? (inUrl.username || inUrl.password ? inUrl : undefined)
-    this.timeoutMs = settings.timeoutMs ?? 5000
-    this.agent = url.protocol === 'https:' ? new HttpsAgent() : new HttpAgent()
+    const auth = settings.auth ?? (inUrl.username || inUrl.password ? inUrl : undefined)
+    this.credentials = new Credentials({ auth, token: settings.token })
+    this.timeoutMs = parseDuration('registry.timeout', settings.timeout ?? '5s')
+    this.agent = agentFor(url, settings.ssl)
   }
 
   /** Rejects unless the answer is about the request itself. Every request that Weir makes is safe to repeat. */
@@ -66,7 +71,10 @@ export class RegistryClient {
     const deadline = Date.now() + this.timeoutMs
     for (let attempt = 0; ; attempt++) {
       try {
-        return this.interpret(await this.sendBefore(deadline, () => send(api)))
+        let response = await this.sendBefore(deadline, () => send(api))
+        if (isDenial(response.status()) && this.credentials.forget())
+          response = await this.sendBefore(deadline, () => send(api))
+        return this.interpret(response)
       } catch (error) {
         const pause = RETRY_PAUSES_MS[attempt] ?? Infinity
         if (!(error instanceof Outage) || Date.now() + pause >= deadline) throw error
@@ -83,7 +91,7 @@ export class RegistryClient {
           `port and path. Apicurio's ends in /apis/ccompat/v6.`,
       )
     }
-    const reason = String(body.message).slice(0, 1000)
+    const reason = this.credentials.redact(String(body.message)).slice(0, 1000)
     return new WeirError(`The schema registry refused to ${request} (HTTP ${status}): ${reason}`)
   }
 
@@ -94,14 +102,19 @@ export class RegistryClient {
   /** The package's own time limit covers neither a slow body nor one that is cut off. */
   private async sendBefore(deadline: number, send: () => unknown): Promise<RawResponse> {
     let timer: NodeJS.Timeout | undefined
+    let signed = false
     const late = new Promise<never>((_, reject) => {
       timer = setTimeout(() => {
-        reject(this.outage(`did not answer within ${this.timeoutMs / 1000} s`))
+        const within = `did not answer within ${this.timeoutMs / 1000} s`
+        reject(signed ? this.outage(within) : new Outage(`The registry.token function ${within}.`))
+        if (!signed) this.credentials.forget()
         // Others in flight are sent again.
         this.agent.destroy()
       }, deadline - Date.now())
     })
     try {
+      this.authorization = await Promise.race([this.credentials.header(), late])
+      signed = true
       return (await Promise.race([send(), late])) as RawResponse
     } finally {
       clearTimeout(timer)
@@ -110,22 +123,29 @@ export class RegistryClient {
 
   private interpret(response: RawResponse): Answer {
     const failure = response.error()
-    if (failure?.code === 'EPROTO') throw this.outage('does not speak TLS. Try http://')
-    if (failure) throw this.outage(`cannot be reached (${messageOf(failure) || failure.code})`)
+    if (failure) throw this.outage(unreachable(failure))
     const status = response.status()
     if (status >= 500 || status === 408 || status === 429) throw this.outage(`answered HTTP ${status}`)
-    if (status === 401 || status === 403) {
-      const cause = this.auth ? 'refused the credentials' : 'needs credentials'
-      throw new WeirError(
-        `The schema registry at ${this.url} ${cause} (HTTP ${status}). ` +
-          'WEIR_REGISTRY takes them as https://user:password@host.',
-      )
-    }
+    if (isDenial(status)) throw this.denial(status)
+    this.admitted = true
     try {
       return { status, body: (JSON.parse(response.rawData() ?? '') as Answer['body'] | null) ?? {} }
     } catch {
       return { status, body: {} }
     }
+  }
+
+  private denial(status: number): WeirError {
+    const { kind } = this.credentials
+    const cause = kind ? 'refused the credentials' : 'needs credentials'
+    // A token expires, and what checks a password can be down. Neither is a reason to stop a job.
+    const passing = status === 401 && (kind === 'token' || this.admitted)
+    return new (passing ? Outage : WeirError)(
+      `The schema registry at ${this.url} ${cause} (HTTP ${status}). ` +
+        (kind === 'token'
+          ? 'The token may have expired, or lack the right. Check WEIR_REGISTRY_TOKEN or registry.token.'
+          : 'WEIR_REGISTRY takes them as https://user:password@host, and WEIR_REGISTRY_TOKEN a bearer token.'),
+    )
   }
 
   private outage(symptom: string): Outage {
@@ -138,12 +158,18 @@ export class RegistryClient {
     const { default: create } = createRequire(import.meta.url)(
       '@kafkajs/confluent-schema-registry/dist/api/index.js',
     ) as { default: (options: object) => Api & { _manifest: { middleware: unknown[] } } }
-    const api = create({ host: this.url, auth: this.auth, agent: this.agent, clientId: 'weir' })
+    const api = create({ host: this.url, agent: this.agent, clientId: 'weir' })
     // The package's errors drop the registry's error code, and give a refused connection status 400. This
     // innermost step hands every response through as it came.
     api._manifest.middleware.unshift(() => ({
+      request: (request: { enhance(extras: object): unknown }) =>
+        request.enhance({ headers: this.authorization ? { authorization: this.authorization } : {} }),
       response: (next: () => Promise<unknown>) => next().catch((response: unknown) => response),
     }))
     return api
   }
+}
+
+function isDenial(status: number): boolean {
+  return status === 401 || status === 403
 }

@@ -1,17 +1,18 @@
 import { SchemaMismatch } from '../../base/errors.js'
-import type { Reference, Registry, RegistrySchema } from '../../ports/registry.js'
+import type { ManagedRegistry, Reference, RegistrySchema, SubjectVersion } from '../../ports/registry.js'
 import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
 
 /** The registry's own codes for an unknown subject, version and schema. A wrong URL's 404 has none of them. */
 const [NO_SUBJECT, NO_VERSION, NO_SCHEMA] = [40401, 40402, 40403]
+const NO_RULE = 40408
 const MAX_REFERENCES = 1000
 
 /** A registry that speaks Confluent's API. Nothing is loaded or contacted until the first request. */
-export function openConfluentRegistry(settings: RegistrySettings): Registry {
+export function openConfluentRegistry(settings: RegistrySettings): ManagedRegistry {
   return new ConfluentRegistry(new RegistryClient(settings))
 }
 
-class ConfluentRegistry implements Registry {
+class ConfluentRegistry implements ManagedRegistry {
   private lastWrite: Promise<unknown> = Promise.resolve()
 
   constructor(private readonly client: RegistryClient) {}
@@ -46,6 +47,41 @@ class ConfluentRegistry implements Registry {
     return id ?? this.idIn(answer, `add this schema to ${subject}`)
   }
 
+  async versions(subject: string): Promise<SubjectVersion[]> {
+    const found: SubjectVersion[] = []
+    let answer = await this.client.ask((api) => api.Subject.latestVersion({ subject }))
+    if (lacks(answer, NO_SUBJECT, NO_VERSION)) return found
+    for (let version = answer.body.version ?? 1; ;) {
+      if (!lacks(answer, NO_SUBJECT, NO_VERSION))
+        found.push({ version, schema: await this.schemaIn(answer, `version ${version} of ${subject}`) })
+      if (--version < 1) return found
+      answer = await this.client.ask((api) => api.Subject.version({ subject, version }))
+    }
+  }
+
+  async ruleOf(subject: string): Promise<string | undefined> {
+    const request = { subject, defaultToGlobal: true }
+    const answer = await this.client.ask((api) => api.Subject.config(request))
+    if (lacks(answer, NO_SUBJECT, NO_RULE)) return undefined
+    if (answer.status !== 200) throw this.client.unexpected(answer, `give the rule of ${subject}`)
+    return answer.body.compatibilityLevel
+  }
+
+  async setRule(subject: string, compatibility: string): Promise<void> {
+    const answer = await this.client.ask((api) =>
+      api.Subject.updateConfig({ subject, body: { compatibility } }),
+    )
+    if (answer.status !== 200) throw this.client.unexpected(answer, `change the rule of ${subject}`)
+  }
+
+  async accepts(subject: string, version: number, schema: RegistrySchema): Promise<boolean> {
+    const request = { subject, version, body: bodyOf(schema) }
+    const answer = await this.client.ask((api) => api.Subject.compatible(request))
+    const verdict = answer.body.is_compatible
+    if (verdict === undefined) throw this.client.unexpected(answer, `try this schema on ${subject}`)
+    return verdict
+  }
+
   close(): Promise<void> {
     this.client.close()
     return Promise.resolve()
@@ -61,7 +97,9 @@ class ConfluentRegistry implements Registry {
         if (seen.has(`${origin} as ${name}`)) continue
         if (seen.add(`${origin} as ${name}`).size > MAX_REFERENCES)
           throw new SchemaMismatch(`${what} refers to more than ${MAX_REFERENCES} other schemas`)
-        const answer = await this.client.ask((api) => api.Subject.version({ subject, version }))
+        // Records outlive the soft deletion of what their schema refers to.
+        const request = { subject, version, deleted: true }
+        const answer = await this.client.ask((api) => api.Subject.version(request))
         if (lacks(answer, NO_SUBJECT, NO_VERSION))
           throw new SchemaMismatch(`${what} refers to ${origin}, which the registry does not have`)
         const text = this.textIn(answer, origin)

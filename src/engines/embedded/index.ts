@@ -1,5 +1,5 @@
 import type { Engine } from '../../ports/engine.js'
-import type { Registry } from '../../ports/registry.js'
+import type { ManagedRegistry } from '../../ports/registry.js'
 import { EmbeddedEngine } from './engine.js'
 import { EmbeddedRegistry } from './registry.js'
 import { Store } from './store.js'
@@ -10,6 +10,6 @@ export function openEmbeddedEngine(dir: string): Engine {
 }
 
 /** Opens the schemas in a folder, which may be the engine's. */
-export function openEmbeddedRegistry(dir: string): Registry {
+export function openEmbeddedRegistry(dir: string): ManagedRegistry {
   return new EmbeddedRegistry(new Store(dir))
 }

@@ -1,9 +1,15 @@
 import { createHash } from 'node:crypto'
-import { avroText, type Registry, type RegistrySchema } from '../../ports/registry.js'
+import { WeirError } from '../../base/errors.js'
+import {
+  avroText,
+  type ManagedRegistry,
+  type RegistrySchema,
+  type SubjectVersion,
+} from '../../ports/registry.js'
 import { promised, type Store } from './store.js'
 
-/** Gives one id to a schema under every subject, as Confluent's registry does. It checks no compatibility. */
-export class EmbeddedRegistry implements Registry {
+/** Gives one id to a schema under every subject, as Confluent's registry does. Its one rule is NONE. */
+export class EmbeddedRegistry implements ManagedRegistry {
   private closing: Promise<void> | undefined
 
   constructor(private readonly store: Store) {}
@@ -16,23 +22,40 @@ export class EmbeddedRegistry implements Registry {
     return promised(() =>
       this.store.read(() => {
         const id = this.store.get<number>(idKey(schema))
-        return this.versions(subject).find((version) => version === id)
+        return this.ids(subject).find((version) => version === id)
       }),
     )
   }
 
   hasSubject(subject: string): Promise<boolean> {
-    return promised(() => this.store.read(() => this.versions(subject).length > 0))
+    return promised(() => this.store.read(() => this.ids(subject).length > 0))
   }
 
   register(subject: string, schema: RegistrySchema): Promise<number> {
     const { store } = this
     return store.write(() => {
       const id = store.get<number>(idKey(schema)) ?? this.add(schema)
-      const versions = this.versions(subject)
+      const versions = this.ids(subject)
       if (!versions.includes(id)) store.put(['subject', subject], [...versions, id])
       return id
     })
+  }
+
+  versions(subject: string): Promise<SubjectVersion[]> {
+    const all = () => this.ids(subject).map((id, at) => ({ version: at + 1, schema: this.schema(id)! }))
+    return promised(() => this.store.read(all).reverse())
+  }
+
+  ruleOf(): Promise<string> {
+    return Promise.resolve('NONE')
+  }
+
+  setRule(): Promise<void> {
+    return Promise.reject(new WeirError('The embedded registry has no rules.'))
+  }
+
+  accepts(): Promise<boolean> {
+    return Promise.resolve(true)
   }
 
   close(): Promise<void> {
@@ -44,7 +67,7 @@ export class EmbeddedRegistry implements Registry {
     return typeof found === 'string' ? avroText(found) : found
   }
 
-  private versions(subject: string): number[] {
+  private ids(subject: string): number[] {
     return this.store.get(['subject', subject]) ?? []
   }
 
