@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
-import { inflateRawSync } from 'node:zlib'
 import { BadRecord, messageOf } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
+import { inflate, TooLarge, unsnappy, unzstd, type Expand } from '../records/decompress.js'
 import type { AvroType, Reader } from './avsc.js'
 import type { ByteStream } from './byte-stream.js'
 import { CONTAINER_MAGIC, MARKER_BYTES } from './container-writer.js'
@@ -16,10 +16,11 @@ const CHECKSUM_BYTES = 4
 
 const require = createRequire(import.meta.url)
 
-const CODECS = new Map<string, (stored: Buffer) => Buffer>([
+const CODECS = new Map<string, Expand>([
   ['null', (stored) => stored],
   ['deflate', inflate],
-  ['snappy', unsnappy],
+  ['snappy', checkedSnappy],
+  ['zstandard', unzstd],
 ])
 
 /** Reads an Avro container file a block at a time. Whatever is wrong with the file is a `BadRecord`. */
@@ -31,7 +32,7 @@ export class ContainerReader {
     const expand = CODECS.get(codec)
     if (!expand) {
       throw new BadRecord(
-        `its codec is ${JSON.stringify(codec.slice(0, 50))}. Write it with null, deflate or snappy`,
+        `its codec is ${JSON.stringify(codec.slice(0, 50))}. Write it with one of ${[...CODECS.keys()].join(', ')}`,
       )
     }
     let writer
@@ -46,7 +47,7 @@ export class ContainerReader {
   private constructor(
     private readonly input: ByteStream,
     readonly writer: AvroType,
-    private readonly expand: (stored: Buffer) => Buffer,
+    private readonly expand: Expand,
     private readonly marker: Buffer,
   ) {}
 
@@ -65,7 +66,7 @@ export class ContainerReader {
 
   private *values(reader: Reader, stored: Buffer, count: number): Generator<unknown> {
     try {
-      const bytes = this.expand(stored)
+      const bytes = this.expand(stored, MAX_BLOCK_BYTES)
       if (count < 0 || count > bytes.length + MAX_EMPTY_ITEMS)
         throw new Error(`a block claims ${count} records`)
       const tap = new ReadTap()
@@ -73,7 +74,7 @@ export class ContainerReader {
       for (let read = 0; read < count; read++) yield reader._read(tap)
       if (tap.position < bytes.length) throw new Error('a block holds more than its records')
     } catch (error) {
-      throw error instanceof TooLarge ? error : damaged(messageOf(error))
+      throw error instanceof TooLarge ? tooLarge() : damaged(messageOf(error))
     }
   }
 
@@ -89,12 +90,10 @@ export class ContainerReader {
   }
 }
 
-class TooLarge extends BadRecord {
-  constructor() {
-    super(
-      `its header or a block passes the limit of ${MAX_BLOCK_BYTES / 2 ** 20} MB. Write it with smaller blocks`,
-    )
-  }
+function tooLarge(): BadRecord {
+  return new BadRecord(
+    `its header or a block passes the limit of ${MAX_BLOCK_BYTES / 2 ** 20} MB. Write it with smaller blocks`,
+  )
 }
 
 function damaged(how: string): BadRecord {
@@ -126,7 +125,7 @@ async function readLong(input: ByteStream): Promise<number> {
 async function readSized(input: ByteStream, most: number): Promise<Buffer> {
   const size = await readLong(input)
   if (size < 0) throw damaged('a size is negative')
-  if (size > most) throw new TooLarge()
+  if (size > most) throw tooLarge()
   return exactly(input, size)
 }
 
@@ -136,21 +135,9 @@ async function exactly(input: ByteStream, size: number): Promise<Buffer> {
   return bytes
 }
 
-function inflate(stored: Buffer): Buffer {
-  try {
-    return inflateRawSync(stored, { maxOutputLength: MAX_BLOCK_BYTES })
-  } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? new TooLarge() : error
-  }
-}
-
-function unsnappy(stored: Buffer): Buffer {
-  // It starts with its expanded size, as a varint that is not zigzagged.
-  const zigzagged = new ByteReader().open(stored).varint()
-  if (Math.abs(zigzagged) * 2 > MAX_BLOCK_BYTES) throw new TooLarge()
-  const { uncompressSync } = require('snappy') as typeof import('snappy')
+function checkedSnappy(stored: Buffer, most: number): Buffer {
   const { crc32 } = require('@node-rs/crc32') as typeof import('@node-rs/crc32')
-  const bytes = uncompressSync(stored.subarray(0, -CHECKSUM_BYTES), { asBuffer: true }) as Buffer
+  const bytes = unsnappy(stored.subarray(0, -CHECKSUM_BYTES), most)
   if (crc32(bytes) !== stored.readUInt32BE(stored.length - CHECKSUM_BYTES))
     throw new Error("a block's checksum is wrong")
   return bytes

@@ -31,12 +31,15 @@ class Conversion {
     if (type instanceof UnionType) return this.choice(type, json, depth + 1)
     if (type instanceof ArrayType && Array.isArray(json))
       return json.map((item, index) => this.child(String(index), type.itemsType, item, depth + 1))
-    if ((type instanceof RecordType || type instanceof MapType) && isObject(json)) {
+    if (type instanceof MapType && isObject(json)) {
       const value = { ...json }
-      for (const name in value) {
-        if (type instanceof MapType) value[name] = this.child(name, type.valuesType, value[name], depth + 1)
-        else if (type.has(name)) value[name] = this.child(name, type.field(name)!.type, value[name], depth)
-      }
+      for (const name in value) value[name] = this.child(name, type.valuesType, value[name], depth + 1)
+      return value
+    }
+    if (type instanceof RecordType && isObject(json)) {
+      const value = { ...json }
+      for (const { name, type: inner } of convertible(type))
+        if (Object.hasOwn(value, name)) value[name] = this.child(name, inner, value[name], depth)
       return value
     }
     return scalar(type, json, this.path)
@@ -91,6 +94,19 @@ class Conversion {
     known.set(json, result)
     return result
   }
+}
+
+const AS_WRITTEN = ['string', 'boolean', 'enum', 'null']
+const convertibleFields = new WeakMap<RecordType, RecordType['fields']>()
+
+/** The fields whose JSON can differ from their value. */
+function convertible(record: RecordType): RecordType['fields'] {
+  let fields = convertibleFields.get(record)
+  if (!fields) {
+    fields = record.fields.filter(({ type }) => !AS_WRITTEN.includes(type.typeName))
+    convertibleFields.set(record, fields)
+  }
+  return fields
 }
 
 /** Whether `json` is in Avro's JSON form for this branch, by its full or short name. */

@@ -13,6 +13,8 @@ export class LongFraction {
 }
 
 const LONG_NUMBER = /(?:^|[:,[])\s*-?[\d.]{16}/
+/** Spelled out, this lets the search take long strides, which rules most text out much faster. */
+const MANY_DIGITS = new RegExp('[\\d.]'.repeat(16))
 
 let library: typeof Lossless | undefined
 const lossless = () => (library ??= createRequire(import.meta.url)('lossless-json') as typeof Lossless)
@@ -20,7 +22,7 @@ const lossless = () => (library ??= createRequire(import.meta.url)('lossless-jso
 /** `JSON.parse`, but an integer beyond the safe range is a bigint. Bad text gives a `BadRecord`. */
 export function parseJson(text: string): unknown {
   try {
-    if (!LONG_NUMBER.test(text)) return JSON.parse(text)
+    if (!MANY_DIGITS.test(text) || !LONG_NUMBER.test(text)) return JSON.parse(text)
     return parseExactly(text, (digits) =>
       lossless().isSafeNumber(digits) ? Number(digits) : new LongFraction(digits),
     )

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { basename, join, sep } from 'node:path'
+import stripJsonComments from 'strip-json-comments'
 import { messageOf, WeirError } from '../base/errors.js'
 import type { AvroType } from './avsc.js'
 import { parseExactly } from './json-text.js'
@@ -54,7 +55,8 @@ export function loadSchemaFiles(dir: string, texts = readSchemaTexts(dir)): Load
 
 function parseFile(path: string, text: string): unknown {
   try {
-    return parseExactly(text)
+    // Apache's parser allows comments. They become spaces, so positions stay.
+    return parseExactly(stripJsonComments(text))
   } catch (error) {
     const [, cause = reasonOf(error), position] = /^(.*) at position (\d+)$/s.exec(messageOf(error)) ?? []
     const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : ''

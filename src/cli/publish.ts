@@ -1,22 +1,24 @@
-import { open } from 'node:fs/promises'
 import { ByteStream } from '../avro/byte-stream.js'
-import { BadRecord, messageOf, Pending, WeirError } from '../base/errors.js'
+import { BadRecord, Pending, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { itemsOf, type Item } from '../client/input-items.js'
 import { ownedTable } from '../client/owners.js'
-import { Publication } from '../client/publication.js'
+import { NOTHING_PUBLISHED, Publication, Unfinished } from '../client/publication.js'
 import type { Channel } from '../declarations/topic.js'
 import { loadProject } from '../project/project.js'
 import { specOf, type Services } from '../project/services.js'
+import { InputFile, LONGEST_PROBLEM, unreadable } from './input-file.js'
+import { interruptible } from './interruption.js'
 import { print, printable } from './output.js'
 import { withServices } from './with-services.js'
 
 const PROBLEMS_SHOWN = 20
-const LONGEST_PROBLEM = 500
+const PROGRESS_MS = 2000
 
 export interface PublishOptions {
   readonly json?: boolean
   readonly createTopics?: boolean
+  readonly encoding?: string
   readonly timestamps?: 'keep' | 'now'
 }
 
@@ -25,38 +27,83 @@ export async function publish(
   file: string | undefined,
   options: PublishOptions,
 ): Promise<void> {
-  const { createTopics = false, timestamps } = options
   const project = await loadProject()
   const channel = project.channel(topic)
   const owner = project.ownerOf(channel)
   if (owner !== undefined) throw ownedTable(channel, `the job ${owner}`)
-  const input = await openInput(file)
-  await withServices(project.settings, async (services) => {
-    let publication: Publication | undefined
-    // Not before the first record, which shows whether a new topic is for an archive.
-    const opened = async (isArchive: boolean): Promise<Publication> => {
-      if (isArchive && createTopics && timestamps !== 'now') await createLasting(services, channel)
-      return (publication = await Publication.open(services, channel, createTopics))
-    }
-    try {
-      const items = itemsOf(new ByteStream(bytesOf(input)), channel, services.codecs.of(channel))
-      await check(input, items, (item) => {
-        const given = item.read()
-        if (!publication) throw new Pending(opened('offset' in given))
-        publication.add(
-          timestamps === 'now' ? { ...given, timestamp: Date.now() } : given,
-          item.unit === 'line' ? item.number : undefined,
-        )
-      })
-      const ready = publication ?? (await opened(false))
-      if (timestamps === undefined) checkRetention(ready)
-      const published = await interruptible((signal) => ready.send(signal))
-      const summary = `Published ${records(published)} to ${topic}.`
-      await print([options.json ? JSON.stringify({ topic, published }) : summary])
-    } finally {
-      publication?.close()
-    }
-  }).finally(() => input.stream.destroy())
+  const upload = new Upload(await InputFile.open(file), channel, options)
+  const progress = setInterval(() => upload.showProgress(), PROGRESS_MS)
+  try {
+    await interruptible(
+      (signal) => withServices(project.settings, (services) => upload.run(services, signal)),
+      () => upload.outcome(),
+    )
+    const { published } = upload
+    const summary = `Published ${records(published)} to ${topic}.`
+    await print([options.json ? JSON.stringify({ topic, published }) : summary])
+  } catch (error) {
+    if (error instanceof Unfinished || !(error instanceof WeirError)) throw error
+    throw new WeirError(`${error.message} ${upload.outcome()}`)
+  } finally {
+    clearInterval(progress)
+    upload.close()
+  }
+}
+
+/** Checks the whole input, and only then sends it. */
+class Upload {
+  private publication: Publication | undefined
+  private checked = 0
+  private sending = false
+
+  constructor(
+    private readonly input: InputFile,
+    private readonly channel: Channel,
+    private readonly options: PublishOptions,
+  ) {}
+
+  async run(services: Services, signal: AbortSignal): Promise<void> {
+    const { input, channel } = this
+    const { timestamps, encoding } = this.options
+    const items = itemsOf(new ByteStream(input.bytes(signal)), channel, services.codecs.of(channel), encoding)
+    await check(input.name, items, (item) => {
+      const given = item.read()
+      // Not before the first record, which shows whether a new topic is for an archive.
+      if (!this.publication) throw new Pending(this.open(services, 'offset' in given))
+      this.publication.add(timestamps === 'now' ? { ...given, timestamp: Date.now() } : given, item.line)
+      this.checked++
+    })
+    const publication = this.publication ?? (await this.open(services, false))
+    if (timestamps === undefined) checkRetention(publication)
+    this.sending = true
+    await publication.send(signal)
+  }
+
+  get published(): number {
+    return this.publication?.published ?? 0
+  }
+
+  showProgress(): void {
+    const { input, checked } = this
+    if (this.sending) return log.info(`Sent ${this.published} of ${records(checked)}.`)
+    if (checked === 0 || (input.percent === undefined && process.stdin.isTTY)) return
+    log.info(`Checked ${records(checked)}${input.percent === undefined ? '' : ` (${input.percent}%)`}.`)
+  }
+
+  outcome(): string {
+    return this.publication?.outcome() ?? NOTHING_PUBLISHED
+  }
+
+  close(): void {
+    this.publication?.close()
+    this.input.close()
+  }
+
+  private async open(services: Services, isArchive: boolean): Promise<Publication> {
+    const { createTopics = false, timestamps } = this.options
+    if (isArchive && createTopics && timestamps !== 'now') await createLasting(services, this.channel)
+    return (this.publication = await Publication.open(services, this.channel, createTopics))
+  }
 }
 
 async function createLasting({ engine, embedded }: Services, channel: Channel): Promise<void> {
@@ -74,43 +121,13 @@ function checkRetention({ topic, oldest }: Publication): void {
   throw new WeirError(
     `The oldest record is from ${new Date(oldest).toISOString()}, and ${topic.name} deletes records by their ` +
       'timestamps, so Kafka would delete it early or at once. Set its retention.ms to -1, pass ' +
-      '--timestamps keep to accept that, or pass --timestamps now to stamp the records anew. ' +
-      'Nothing was published.',
+      '--timestamps keep to accept that, or pass --timestamps now to stamp the records anew.',
   )
-}
-
-interface Input {
-  readonly name: string
-  readonly stream: AsyncIterable<Buffer> & { destroy(): void }
-}
-
-async function openInput(file: string | undefined): Promise<Input> {
-  if (file === undefined || file === '-') {
-    if (process.stdin.isTTY) log.info('Reading JSON Lines from the keyboard. End them with Ctrl-D.')
-    return { name: 'standard input', stream: process.stdin }
-  }
-  try {
-    return { name: file, stream: (await open(file)).createReadStream() }
-  } catch (error) {
-    throw unreadable(file, error)
-  }
-}
-
-async function* bytesOf({ name, stream }: Input): AsyncGenerator<Buffer> {
-  try {
-    yield* stream
-  } catch (error) {
-    throw unreadable(name, error)
-  }
-}
-
-function unreadable(name: string, error: unknown): WeirError {
-  return new WeirError(printable(`Cannot read ${name}: ${messageOf(error).slice(0, LONGEST_PROBLEM)}.`))
 }
 
 /** Shows `take` every item of the input, and then throws if it refused any. */
 async function check(
-  input: Input,
+  name: string,
   runs: AsyncIterable<Iterable<Item>>,
   take: (item: Item) => void,
 ): Promise<void> {
@@ -123,9 +140,7 @@ async function check(
       if (error instanceof Pending) return error.ready
       if (!(error instanceof BadRecord)) throw error
       if (++bad <= PROBLEMS_SHOWN)
-        log.error(
-          printable(`${input.name}, ${item.unit} ${item.number}: ${error.message.slice(0, LONGEST_PROBLEM)}`),
-        )
+        log.error(printable(`${name}, ${placeOf(item)}: ${error.message.slice(0, LONGEST_PROBLEM)}`))
     }
     return undefined
   }
@@ -134,25 +149,16 @@ async function check(
       for (const item of items) for (let ready; (ready = attempt(item));) await ready
     }
   } catch (error) {
-    if (!(error instanceof WeirError)) throw error
-    const { message } = error instanceof BadRecord ? unreadable(input.name, error) : error
-    throw new WeirError(`${message} Nothing was published.`)
+    throw error instanceof BadRecord ? unreadable(name, error) : error
   }
   if (bad === 0) return
   const shown = bad > PROBLEMS_SHOWN ? ` (the first ${PROBLEMS_SHOWN} are above)` : ''
-  throw new WeirError(`${records(bad)} ${bad === 1 ? 'is' : 'are'} bad${shown}. Nothing was published.`)
+  throw new WeirError(`${records(bad)} ${bad === 1 ? 'is' : 'are'} bad${shown}.`)
 }
 
-/** The first Ctrl-C lets the work stop where it can say what it has done. A second one ends the process. */
-async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const interruption = new AbortController()
-  const abort = (): void => interruption.abort()
-  process.once('SIGINT', abort).once('SIGTERM', abort)
-  try {
-    return await work(interruption.signal)
-  } finally {
-    process.off('SIGINT', abort).off('SIGTERM', abort)
-  }
+function placeOf({ line, number, sharesLine }: Item): string {
+  if (line === undefined) return `record ${number}`
+  return sharesLine ? `line ${line} (item ${number})` : `line ${line}`
 }
 
 function records(count: number): string {

@@ -1,8 +1,9 @@
+import { encodingExists, getDecoder } from 'iconv-lite'
 import type { ByteStream } from '../avro/byte-stream.js'
-import { parseJson, type Codec } from '../avro/codec.js'
+import type { Codec } from '../avro/codec.js'
 import { ContainerReader } from '../avro/container-reader.js'
 import { CONTAINER_MAGIC } from '../avro/container-writer.js'
-import { BadRecord } from '../base/errors.js'
+import { BadRecord, WeirError } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Outgoing } from '../runtime/outgoing.js'
 import { ARCHIVED_RECORD, archiveSchema, type Archived } from './archived.js'
@@ -11,8 +12,12 @@ import { jsonToRecord } from './json-records.js'
 
 /** One record of a file. */
 export interface Item {
-  readonly unit: 'line' | 'record'
+  /** Its place among the items, from 1. */
   readonly number: number
+  /** Where it starts, in text. */
+  readonly line?: number
+  /** Whether the item before it starts on the same line. */
+  readonly sharesLine?: boolean
   /** Throws a `BadRecord` if it is not fit to publish. */
   read(): Outgoing | Archived
 }
@@ -22,9 +27,10 @@ export async function* itemsOf(
   input: ByteStream,
   channel: Channel,
   codec: Codec<unknown>,
+  encoding = 'utf-8',
 ): AsyncGenerator<Iterable<Item>> {
   const isAvro = CONTAINER_MAGIC.equals(await input.peek(CONTAINER_MAGIC.length))
-  yield* isAvro ? avroItems(input, channel) : jsonItems(input, channel, codec)
+  yield* isAvro ? avroItems(input, channel) : jsonItems(input, channel, codec, encoding)
 }
 
 async function* avroItems(input: ByteStream, channel: Channel): AsyncGenerator<Iterable<Item>> {
@@ -33,7 +39,7 @@ async function* avroItems(input: ByteStream, channel: Channel): AsyncGenerator<I
   let number = 0
   function* items(values: Iterable<unknown>): Generator<Item> {
     for (const value of values)
-      yield { unit: 'record', number: ++number, read: () => (isArchive ? (value as Archived) : { value }) }
+      yield { number: ++number, read: () => (isArchive ? (value as Archived) : { value }) }
   }
   for await (const values of file.blocks(isArchive ? archiveSchema(channel) : channel.schema.definition))
     yield items(values)
@@ -43,18 +49,26 @@ async function* jsonItems(
   input: ByteStream,
   channel: Channel,
   codec: Codec<unknown>,
+  encoding: string,
 ): AsyncGenerator<Iterable<Item>> {
   const toRecord = jsonToRecord(channel, codec)
   const found: Item[] = []
-  const items = new JsonItems((text, number) =>
-    found.push({ unit: 'line', number, read: () => toRecord(parseJson(text)) }),
-  )
-  const utf8 = new TextDecoder('utf-8', { fatal: true })
+  let [number, lastLine] = [0, 0]
+  const items = new JsonItems((read, line) => {
+    found.push({ number: ++number, line, sharesLine: line === lastLine, read: () => toRecord(read()) })
+    lastLine = line
+  })
+  if (!encodingExists(encoding))
+    throw new WeirError('--encoding must be a name such as utf-8, utf-16 or windows-1252.')
+  const decoder = getDecoder(encoding, { fatal: true })
   const decode = (bytes?: Buffer): string => {
     try {
-      return utf8.decode(bytes, { stream: bytes !== undefined })
+      return (bytes ? decoder.write(bytes) : decoder.end()) ?? ''
     } catch {
-      throw new BadRecord('it is not UTF-8 text. Save it as UTF-8')
+      throw new BadRecord(
+        `it is not ${encoding.toUpperCase()} text, on line ${items.line} or later. Name its encoding, as in ` +
+          '--encoding utf-16 (which Windows PowerShell writes) or --encoding windows-1252, or save it as UTF-8',
+      )
     }
   }
   for await (const bytes of input.rest()) {

@@ -1,5 +1,6 @@
 import type { Codec } from '../avro/codec.js'
 import { isObject } from '../avro/containers.js'
+import { parseTime } from '../avro/time-text.js'
 import { BadRecord } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Header } from '../records/record.js'
@@ -38,7 +39,9 @@ export function jsonToRecord(
     if (!isObject(json)) throw new BadRecord('not a JSON object')
     if (!isEnvelope(json)) return { value: codec.fromJson(json) }
     const { key, partition, offset } = json
-    const [value, timestamp] = [codec.fromJson(json.value ?? null), timestampOf(json.timestamp)]
+    const value = codec.fromJson(json.value ?? null)
+    const time = json.timestamp
+    const timestamp = timestampOf(typeof time === 'string' ? timeOf(time) : time)
     const headers = Array.isArray(json.headers)
       ? json.headers.map(listedHeader)
       : headersOf(json.headers ?? {})
@@ -61,6 +64,12 @@ export function jsonToRecord(
       error: null,
     }
   }
+}
+
+function timeOf(text: string): number | bigint {
+  const time = parseTime('timestamp-millis', text, ['timestamp'])
+  if (time < 0) throw new BadRecord('"timestamp" is before 1970, which Kafka cannot hold')
+  return time
 }
 
 function isIndex(json: unknown): json is number {

@@ -15,6 +15,11 @@ import { Spool } from './spool.js'
 /** Small enough to commit well inside a transaction's 10 s, even over a slow link. */
 export const TRANSACTION_BYTES = 4 * 1024 * 1024
 
+export const NOTHING_PUBLISHED = 'Nothing was published.'
+
+/** Its message ends with which records were published. */
+export class Unfinished extends WeirError {}
+
 /** The records of one transaction: a run of the input, which starts at `line`, if it has lines. */
 interface Parcel {
   readonly line: number | undefined
@@ -29,6 +34,9 @@ export class Publication {
   private readonly body = new ByteWriter()
   private writers = new Map<number, BatchWriter>()
   private open = { line: undefined as number | undefined, count: 0, bytes: 0 }
+  private committed = 0
+  /** Whether the next parcel's commit has been asked for, and not answered. */
+  private inDoubt = false
   /** The earliest timestamp among the records. */
   oldest = Infinity
 
@@ -76,28 +84,36 @@ export class Publication {
     if (parcels.length === 0) return 0
     // An id of its own, so that two publishers never fence each other.
     const producer = await this.engine.openProducer(`weir.publish.${randomUUID()}`)
-    let done = 0
-    let committing = false
     try {
       for (const parcel of parcels) {
-        if (signal?.aborted) throw new WeirError('Interrupted.')
         const writes = parcel.writes.map(({ partition, batches }) => ({
           topic: this.topic.name,
           partition,
           batches: batches.map((load) => load()),
         }))
-        committing = true
+        signal?.throwIfAborted()
+        this.inDoubt = true
         await producer.commit({ writes })
-        committing = false
-        done++
+        this.inDoubt = false
+        this.committed++
       }
-      return countOf(parcels)
+      return this.published
     } catch (error) {
-      const unknown = committing && !(error instanceof Fenced) ? 1 : 0
-      throw new WeirError(`${messageOf(error)}\n${outcome(parcels, done, unknown)}`, { cause: error })
+      if (error instanceof Fenced) this.inDoubt = false
+      throw new Unfinished(`${messageOf(error)}\n${this.outcome()}`, { cause: error })
     } finally {
       await producer.close()
     }
+  }
+
+  get published(): number {
+    return countOf(this.parcels.slice(0, this.committed))
+  }
+
+  /** Says which records are published, as of now. */
+  outcome(): string {
+    const { parcels, committed, inDoubt } = this
+    return committed === 0 && !inDoubt ? NOTHING_PUBLISHED : outcome(parcels, committed, Number(inDoubt))
   }
 
   close(): void {

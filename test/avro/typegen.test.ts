@@ -29,6 +29,13 @@ test('a file saved on Windows gives the same types', () => {
   expect(generateTypes(folder({ 'a.avsc': windows }))).toBe(generateTypes(folder({ 'a.avsc': text })))
 })
 
+test('comments, which Apache allows, change nothing', () => {
+  const text = JSON.stringify({ ...record({ a: 'int' }), doc: 'http://x /* y */' }, null, 2)
+  const commented = `/* Licence\n */${text.replaceAll('\n', ' // "why\r\n')}`
+  const definitionOf = (content) => loadSchemaFiles(folder({ 'a.avsc': content }))[0].definition
+  expect(definitionOf(commented)).toEqual(definitionOf(text))
+})
+
 test.each([
   ['{\n  "type": "record",\n  "name": oops\n}', /a\.avsc, line 3: not valid JSON/],
   ['', /a\.avsc, line 1: not valid JSON/],

@@ -62,6 +62,33 @@ it("refuses a job's table, and text that is not UTF-8", async () => {
   })
   expect(latin1).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('Save it as UTF-8. Nothing was published.'),
+    stderr: expect.stringContaining('--encoding windows-1252, or save it as UTF-8. Nothing was published.'),
   })
+})
+
+it.each([
+  ['utf-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ['utf-16be', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+  ['windows-1252', (text) => Buffer.from(text.replaceAll('€', '\x80'), 'latin1')],
+])('reads --encoding %s, and a timestamp as ISO text (%#)', async (encoding, encode) => {
+  const { ok } = makeProject()
+  const value = order('5€')
+  const input = encode(jsonLines([{ value, timestamp: '2026-01-01T01:00:00.5+01:00' }]))
+  await ok(['publish', 'orders', '--encoding', encoding], { input })
+  expect((await ok(['read', 'orders', '--json'])).lines).toMatchObject([{ value, timestamp: 1767225600500 }])
+})
+
+it('says which item of a one-line array is bad', async () => {
+  const input = JSON.stringify([order('a'), order('b'), order('c', { version: 'one' })])
+  expect((await makeProject().weir(['publish', 'orders'], { input })).stderr).toMatch(
+    /line 1 \(item 3\): .*version/,
+  )
+})
+
+it('refuses endless nesting and an endless line on a small heap', async () => {
+  const input = `{"a":${'['.repeat(5_000_000)}}\n{"a":"${'x'.repeat(40_000_000)}`
+  const env = { NODE_OPTIONS: '--max-old-space-size=96' }
+  const { code, stderr } = await makeProject().weir(['publish', 'orders'], { input, env })
+  expect(code).toBe(1)
+  expect(stderr).toMatch(/line 1: .* 10000 levels of nesting\n.*line 2 is longer .* Nothing was published\./)
 })

@@ -1,10 +1,20 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
-import { JsonItems, MAX_ITEM_LENGTH } from '../../src/client/json-items.js'
+import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
+import { BadRecord } from '../../src/base/errors.js'
+import { JsonItems, MAX_ITEM_LENGTH, MAX_NESTING, MAX_PARTS } from '../../src/client/json-items.js'
 
+/** Each item's line, and its value or why it is bad. */
 function itemsOf(text, size = text.length) {
   const found = []
-  const items = new JsonItems((item, line) => found.push([line, item]))
+  const items = new JsonItems((read, line) => {
+    try {
+      found.push([line, read()])
+    } catch (error) {
+      if (!(error instanceof BadRecord)) throw error
+      found.push([line, error.message])
+    }
+  })
   for (let at = 0; at < text.length; at += size) items.push(text.slice(at, at + size))
   items.end()
   return found
@@ -16,6 +26,7 @@ const layouts = [
   (values) => values.map((value) => JSON.stringify(value, null, 2)).join('\n'),
   (values) => values.map((value) => JSON.stringify(value)).join(''),
   (values) => JSON.stringify(values),
+  (values) => JSON.stringify(values, null, '\t').replaceAll('\t', ''),
   (values) => JSON.stringify(values, null, '\t'),
   (values) => `[\n${values.map((value) => JSON.stringify(value)).join(',\n')}\n]`,
 ]
@@ -33,7 +44,9 @@ it('finds the same values in any layout, with any line ends, however the input i
     fc.integer({ min: 1, max: 50 }),
     (given, layout, end, size) => {
       const found = itemsOf(layout(given).replaceAll('\n', end), size)
-      expect(JSON.stringify(found.map(([, item]) => JSON.parse(item)))).toBe(JSON.stringify(given))
+      expect(stringifyJson(found.map(([, value]) => value))).toBe(
+        stringifyJson(given.map((value) => parseJson(JSON.stringify(value)))),
+      )
       expect(found.map(([line]) => line)).toEqual(itemsOf(layout(given)).map(([line]) => line))
     },
   )
@@ -42,9 +55,27 @@ it('finds the same values in any layout, with any line ends, however the input i
 
 it('keeps a broken line from swallowing the ones after it', () => {
   const lines = ['{"a":{"b":1}', '{"a":"cut', '', 'a,b', '{"a":1,', '{"a":2}', '{"a"']
-  expect(itemsOf(lines.join('\r\n')).map(([line, item]) => [line, item.trim()])).toEqual(
-    lines.map((text, index) => [index + 1, text]).filter(([, text]) => text),
-  )
+  const invalid = expect.stringContaining('not valid JSON')
+  expect(itemsOf(lines.join('\r\n'))).toEqual([
+    [1, invalid],
+    [2, invalid],
+    [4, 'not a JSON object'],
+    [5, invalid],
+    [6, { a: 2 }],
+    [7, invalid],
+  ])
+})
+
+it('refuses an item that is too deep or has too many parts, and goes on to the next', () => {
+  const nested = (levels) => `{"a":${'['.repeat(levels - 1)}${']'.repeat(levels - 1)}}\n`
+  const wide = `{"a":[${'[],'.repeat(MAX_PARTS)}0]}\n`
+  const found = itemsOf(`\n${nested(MAX_NESTING)}${nested(MAX_NESTING + 1)}${wide}{}`)
+  expect(found.map(([, value]) => (typeof value === 'string' ? value : 'read'))).toEqual([
+    'read',
+    'it passes the limit of 10000 levels of nesting',
+    'it passes the limit of 2000000 objects and arrays',
+    'read',
+  ])
 })
 
 it('refuses an array that is cut short, even between two items', () => {

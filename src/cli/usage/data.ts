@@ -5,10 +5,11 @@ export function addDataCommands(weir: Command): void {
   command(
     weir,
     'publish <topic> [file]',
-    'publish JSON Lines or Avro from a file or standard input',
+    'publish JSON or Avro from a file or standard input',
     'weir publish orders orders.jsonl',
   )
     .option('--create-topics', 'create the topic if it is missing')
+    .option('--encoding <name>', 'of JSON that is not UTF-8, such as utf-16 or windows-1252')
     .addOption(
       new Option(
         '--timestamps <which>',

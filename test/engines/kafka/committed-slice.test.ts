@@ -1,32 +1,15 @@
 import zlib from 'node:zlib'
-import { crc32c } from '@node-rs/crc32'
 import fc from 'fast-check'
 import { compressFrameSync } from 'lz4-napi'
 import { compressSync } from 'snappy'
 import { describe, expect, it } from 'vitest'
-import { committedSlice } from '../../../src/engines/kafka/reading/committed-slice.js'
-import { MAX_EXPANDED_BYTES } from '../../../src/engines/kafka/reading/decompress.js'
+import { committedSlice, MAX_HEADERS } from '../../../src/engines/kafka/reading/committed-slice.js'
 import { eachRecord } from '../../../src/ports/read-range.js'
-import { BATCH, writeInt64 } from '../../../src/records/batch.js'
-import { write } from '../contract.js'
+import { BATCH } from '../../../src/records/batch.js'
+import { rawZstd, stored } from '../../records/stored.js'
 
 const at = { topic: 'orders', partition: 3 }
 const [TRANSACTIONAL, CONTROL] = [0x10, 0x20]
-
-/** A batch as a broker stores it. `body` may replace its records. */
-function stored(offset, records, { attributes = 0, producerId = -1n, span = records.length, body } = {}) {
-  const [plain] = write(at, records.length > 0 ? records : ['']).batches
-  const content = plain.subarray(BATCH.records, records.length > 0 ? undefined : 0)
-  const batch = Buffer.concat([plain.subarray(0, BATCH.records), body?.(content) ?? content])
-  writeInt64(batch, BATCH.baseOffset, offset)
-  batch.writeInt32BE(batch.length - BATCH.leaderEpoch, BATCH.length)
-  batch.writeInt16BE(attributes, BATCH.attributes)
-  batch.writeInt32BE(span - 1, BATCH.lastOffsetDelta)
-  batch.writeBigInt64BE(producerId, BATCH.producerId)
-  batch.writeInt32BE(records.length, BATCH.count)
-  batch.writeUInt32BE(crc32c(batch.subarray(BATCH.attributes)), BATCH.crc)
-  return batch
-}
 
 function read(batches, offset = 0, aborted = []) {
   const slice = committedSlice({ ...at, offset }, { records: Buffer.concat(batches), aborted, stableEnd: 0 })
@@ -101,7 +84,8 @@ describe('a fetched partition', () => {
     for (let index = BATCH.crc; index < stored(1, ['b']).length; index++) {
       const batch = stored(1, ['b'])
       batch[index] ^= 1
-      expect(() => read([stored(0, ['a']), batch])).toThrow(/offset 1 of topic "orders" partition 3.*corrupt/)
+      expect(read([stored(0, ['a']), batch])).toEqual({ values: ['a'], next: 1 })
+      expect(() => read([batch], 1)).toThrow(/offset 1 of topic "orders" partition 3.*corrupt/)
     }
   })
 
@@ -119,16 +103,25 @@ describe('compressed batches', () => {
     expect(read([stored(0, ['a', 'b'], { attributes: 2, body: compressSync })]).values).toEqual(['a', 'b'])
   })
 
-  const repeat = (bytes, count) => Buffer.concat(Array(count).fill(bytes))
-  const megabytes = MAX_EXPANDED_BYTES / 2 ** 20 + 1
-  it.each([
-    ['gzip', 1, () => repeat(zlib.gzipSync(Buffer.alloc(2 ** 20)), megabytes)],
-    ['snappy', 2, () => compressSync(Buffer.alloc(MAX_EXPANDED_BYTES + 1))],
-    ['lz4', 3, () => compressFrameSync(Buffer.alloc(MAX_EXPANDED_BYTES + 1))],
-    // A frame of blocks that each repeat one byte 128 KB times.
-    ['zstd', 4, () => Buffer.from(`28b52ffd0038${'02001000'.repeat(8 * megabytes)}03001000`, 'hex')],
-  ])('are refused when %s expands past the limit', (_, attributes, body) => {
-    expect(() => read([stored(0, ['a'], { attributes, body })])).toThrow('more than the limit of 128 MB')
+  it('are read whole when they have several frames', () => {
+    const inTwo = (compress) => (bytes) =>
+      Buffer.concat([bytes.subarray(0, 5), bytes.subarray(5)].map((part) => compress(part)))
+    for (const [attributes, compress] of [
+      [3, compressFrameSync],
+      [4, rawZstd],
+    ])
+      expect(read([stored(0, ['a', 'b'], { attributes, body: inTwo(compress) })]).values).toEqual(['a', 'b'])
+  })
+
+  it('are refused when records are missing, or have too many headers', () => {
+    const body = (bytes) => zlib.gzipSync(bytes.subarray(0, bytes.length / 2))
+    expect(() => read([stored(0, ['a', 'b'], { attributes: 1, body })])).toThrow(
+      'as many records as it claims',
+    )
+    const record = { key: null, value: null, headers: Array(MAX_HEADERS + 1).fill(['', null]) }
+    expect(() => read([stored(0, [record], { attributes: 1, body: zlib.gzipSync })])).toThrow(
+      '100000 headers',
+    )
   })
 
   it.each([1, 2, 3, 4, 5])('are refused when codec %i meets garbage', (attributes) => {

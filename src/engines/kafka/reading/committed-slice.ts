@@ -2,19 +2,28 @@ import { crc32c } from '@node-rs/crc32'
 import { messageOf, WeirError } from '../../../base/errors.js'
 import type { Position, Slice } from '../../../ports/engine.js'
 import { BATCH, openBatch, readInt64, type RecordBatch } from '../../../records/batch.js'
+import { gunzip, unlz4, unsnappy, unzstd } from '../../../records/decompress.js'
 import { RecordCursor } from '../../../records/record-cursor.js'
 import { nameOf } from '../error-codes.js'
 import type { Fetched } from '../requests/fetch.js'
 import { TRANSACTIONAL } from '../requests/produce.js'
-import { decompress } from './decompress.js'
+
+/** The most that one batch may expand to. */
+export const MAX_EXPANDED_BYTES = 128 * 2 ** 20
+/** A header of two bytes takes a hundred times that once it is read. */
+export const MAX_HEADERS = 100_000
 
 const CODEC = 0x07
+const CODECS = [undefined, gunzip, unsnappy, unlz4, unzstd]
 const CONTROL = 0x20
 const ABORT_MARKER = 0
 /** A slice ends once it holds this much, however well it was compressed. The rest is fetched again. */
 const SLICE_BYTES = 16 * 2 ** 20
 
-/** Turns what a fetch brought for one partition into its committed batches. */
+/**
+ * Turns what a fetch brought for one partition into its committed batches. It ends before a batch that cannot be
+ * read, and throws once that is the next.
+ */
 export function committedSlice(
   from: Position,
   fetched: Pick<Fetched, 'records' | 'aborted' | 'stableEnd'>,
@@ -41,19 +50,31 @@ export function committedSlice(
       if (attributes & CONTROL) {
         if (aborted && isAbortMarker(batch)) aborting.delete(producerId)
       } else if (!aborted && end > nextOffset && batch.readInt32BE(BATCH.count) > 0) {
-        const body = batch.subarray(BATCH.records)
-        const expanded = attributes & CODEC ? decompress(attributes & CODEC, body) : body
-        batches.push(openBatch(batch, expanded))
-        size += expanded.length
+        batches.push(attributes & CODEC ? expanded(batch, attributes & CODEC) : openBatch(batch))
+        size += batches.at(-1)!.records.length
       }
       nextOffset = Math.max(nextOffset, end)
     }
   } catch (error) {
-    throw new WeirError(
-      `Cannot read the batch at offset ${nextOffset} of ${nameOf(from)}: ${messageOf(error)}.`,
-    )
+    if (nextOffset === from.offset) {
+      throw new WeirError(
+        `Cannot read the batch at offset ${nextOffset} of ${nameOf(from)}: ${messageOf(error)}. Nothing was skipped.`,
+      )
+    }
   }
   return { batches, nextOffset, readableEnd: fetched.stableEnd }
+}
+
+/** The CRC covers only the compressed bytes, so the records are counted too. */
+function expanded(batch: Buffer, codec: number): RecordBatch {
+  const expand = CODECS[codec]
+  if (!expand) throw new Error(`its compression type ${codec} is unknown`)
+  const opened = openBatch(batch, expand(batch.subarray(BATCH.records), MAX_EXPANDED_BYTES))
+  let missing = batch.readInt32BE(BATCH.count)
+  for (const at = new RecordCursor().open(opened); at.next(); missing--)
+    if (at.headerCount > MAX_HEADERS) throw new Error(`a record passes the limit of ${MAX_HEADERS} headers`)
+  if (missing !== 0) throw new Error('it is corrupt: it does not hold as many records as it claims')
+  return opened
 }
 
 /** The checked batch that starts here, unless the broker's size limit cut it short. */
