@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto'
 import { deflateRawSync } from 'node:zlib'
 import { ByteWriter } from '../records/byte-writer.js'
 import { writeField, writeText } from '../records/fields.js'
-import type { AvroType } from './avsc.js'
+import { writerOf, type Writer } from './encode.js'
 import { stringifyJson } from './json-text.js'
 import { parseType } from './parse-type.js'
 import { WriteTap } from './taps.js'
@@ -14,7 +14,7 @@ const BLOCK_BYTES = 256 * 1024
 
 /** Compresses with deflate, which every reader of Avro must know. */
 export class ContainerWriter {
-  private readonly type: AvroType
+  private readonly write: Writer
   private readonly marker = randomBytes(MARKER_BYTES)
   private readonly out = new ByteWriter()
   private readonly tap = new WriteTap(new ByteWriter())
@@ -23,7 +23,7 @@ export class ContainerWriter {
   constructor(definition: unknown) {
     const { out } = this
     const metadata = ['avro.schema', stringifyJson(definition), 'avro.codec', 'deflate']
-    this.type = parseType(definition)
+    this.write = writerOf(parseType(definition))
     out.append(CONTAINER_MAGIC)
     out.varint(metadata.length / 2)
     for (const text of metadata) writeText(out, text)
@@ -34,8 +34,7 @@ export class ContainerWriter {
   /** The value must be valid. */
   add(value: unknown): void {
     const { tap } = this
-    tap.depth = tap.items = 0
-    this.type._write(tap, value)
+    this.write(tap, value)
     this.count++
     if (tap.out.length >= BLOCK_BYTES) this.endBlock()
   }

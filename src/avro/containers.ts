@@ -1,42 +1,57 @@
-// avsc's records, arrays and maps, made to give plain objects, refuse unknown fields and keep to the limits.
-import { builtins, type AvroType, type FaultHook } from './avsc.js'
-import { refuse, toBuffer, verdict } from './scalars.js'
-import { descend, isWellFormed, type ReadTap, type WriteTap } from './taps.js'
+// avsc's records, arrays and maps, made to hold plain objects with any field names and to refuse unknown fields.
+import {
+  builtins,
+  withoutPrototype,
+  type AvroType,
+  type CopyOptions,
+  type FaultHook,
+  type Reader,
+} from './avsc.js'
+import { readerOf } from './resolve.js'
+import { isObject, refuse, verdict } from './scalars.js'
+import { isWellFormed } from './taps.js'
 
-/** False for an array, a Map, a Promise and the like, whose content is not in their properties. */
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return Object.prototype.toString.call(value) === '[object Object]'
-}
+export { isObject }
 
 export class RecordType extends builtins.RecordType {
-  override _createConstructor(...flags: unknown[]): { prototype: object } {
-    const constructor = super._createConstructor(...flags)
-    constructor.prototype = Object.prototype
-    return constructor
+  static {
+    withoutPrototype(this, '_fieldsByName')
+    // avsc would generate code for each record that nothing calls.
+    for (const part of ['Constructor', 'Reader', 'Skipper', 'Writer'])
+      Object.defineProperty(this.prototype, `_create${part}`, { value: () => undefined })
   }
 
-  override _createWriter(): AvroType['_write'] {
-    const write = super._createWriter()
-    const names = this.fields.map((field) => field.name)
-    return (tap, value) => {
-      // Fields usually come in the schema's order, which takes no look-up to confirm.
-      let count = 0
-      for (const name in value as object) if (name !== names[count++] && !this.has(name)) refuse()
-      if (count === 0 && !isObject(value)) refuse()
-      write(tap, value)
-    }
+  override createResolver(writer: AvroType): Reader {
+    return readerOf(writer, this)
   }
 
-  override _checkFields(value: object): boolean {
-    return isObject(value) && this.unknownField(value) === undefined
+  _createChecker(): AvroType['_check'] {
+    return (value, flags, hook, path) =>
+      verdict(isObject(value) && this.unknownField(value) === undefined, value, this, hook) &&
+      this.fields.every((field) => {
+        const held = fieldOf(value as Record<string, unknown>, field.name)
+        if (held === undefined && field.defaultValue() !== undefined) return true
+        path?.push(field.name)
+        const isValid = field.type._check(held, flags, hook, path)
+        path?.pop()
+        return isValid
+      })
   }
 
-  override toBuffer(value: unknown): Buffer {
-    return toBuffer(this, value)
+  override _copy(value: unknown, options?: CopyOptions): unknown {
+    if (!isObject(value)) refuse()
+    const entries = this.fields.map((field) => {
+      const [held, fallback] = [fieldOf(value, field.name), field.defaultValue()]
+      return [
+        field.name,
+        held === undefined && fallback !== undefined ? fallback : field.type._copy(held, options),
+      ]
+    })
+    return Object.fromEntries(entries)
   }
 
   has(name: string): boolean {
-    return this.field(name)?.type !== undefined
+    return this.field(name) !== undefined
   }
 
   unknownField(value: object): string | undefined {
@@ -45,74 +60,21 @@ export class RecordType extends builtins.RecordType {
   }
 }
 
-export class ArrayType extends builtins.ArrayType {
-  override _read(tap: ReadTap): unknown {
-    // Grown item by item, so that a corrupt count reserves nothing.
-    const items = []
-    descend(tap)
-    for (let count; (count = tap.readBlock());) while (count--) items.push(this.itemsType._read(tap))
-    tap.depth--
-    return items
-  }
-
-  override _skip(tap: ReadTap): void {
-    descend(tap)
-    for (let count; (count = tap.readBlock());) while (count--) this.itemsType._skip(tap)
-    tap.depth--
-  }
-
-  override _write(tap: WriteTap, value: unknown): void {
-    descend(tap)
-    super._write(tap, value)
-    tap.items += (value as unknown[]).length
-    tap.depth--
-  }
-
-  override toBuffer(value: unknown): Buffer {
-    return toBuffer(this, value)
-  }
+/** What every object inherits, such as `constructor`, is no field's value. */
+function fieldOf(record: Record<string, unknown>, name: string): unknown {
+  return name in Object.prototype && !Object.hasOwn(record, name) ? undefined : record[name]
 }
 
+export class ArrayType extends builtins.ArrayType {}
+
 export class MapType extends builtins.MapType {
-  override _read(tap: ReadTap): unknown {
-    const map: Record<string, unknown> = {}
-    descend(tap)
-    for (let count; (count = tap.readBlock());) {
-      while (count--) {
-        const key = tap.readString()
-        const value = this.valuesType._read(tap)
-        if (key !== '__proto__') map[key] = value
-        else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true })
-      }
-    }
-    tap.depth--
-    return map
-  }
-
-  override _skip(tap: ReadTap): void {
-    descend(tap)
-    for (let count; (count = tap.readBlock());) {
-      while (count--) {
-        tap.skipString()
-        this.valuesType._skip(tap)
-      }
-    }
-    tap.depth--
-  }
-
-  override _write(tap: WriteTap, value: unknown): void {
-    if (!isObject(value)) refuse()
-    descend(tap)
-    super._write(tap, value)
-    tap.depth--
-  }
-
   override _check(value: unknown, flags?: number, hook?: FaultHook, path?: string[]): boolean {
     const isMap = isObject(value) && Object.keys(value).every(isWellFormed)
     return verdict(isMap, value, this, hook) && super._check(value, flags, hook, path)
   }
 
-  override toBuffer(value: unknown): Buffer {
-    return toBuffer(this, value)
+  override _copy(value: unknown, options?: CopyOptions): unknown {
+    const entries = Object.entries(isObject(value) ? value : refuse())
+    return Object.fromEntries(entries.map(([name, held]) => [name, this.valuesType._copy(held, options)]))
   }
 }

@@ -1,8 +1,10 @@
 // Confluent's framing: a zero byte, the schema's id in four bytes, then the Avro body.
 import { BadRecord, messageOf } from '../base/errors.js'
 import { ByteWriter } from '../records/byte-writer.js'
-import type { AvroType, Reader } from './avsc.js'
+import { Type, type AvroType, type Reader } from './avsc.js'
+import { writerOf } from './encode.js'
 import { explain } from './explain.js'
+import { ownReader } from './resolve.js'
 import { MAX_EMPTY_ITEMS, ReadTap, tooDeep, tooManyItems, WriteTap } from './taps.js'
 
 const FRAME_SIZE = 5
@@ -20,7 +22,7 @@ export function readFramed(reader: Reader, bytes: Buffer, start: number, end: nu
   readTap.begin(bytes, start + FRAME_SIZE, end)
   let value
   try {
-    value = reader._read(readTap)
+    value = (reader instanceof Type ? ownReader(reader) : reader)._read(readTap)
   } catch (error) {
     throw asBadRecord(error)
   }
@@ -37,9 +39,8 @@ export function writeFramed(type: AvroType, id: number, value: unknown, out: Byt
   out.view.setInt32(start + 1, id)
   out.length += FRAME_SIZE
   writeTap.out = out
-  writeTap.depth = writeTap.items = 0
   try {
-    type._write(writeTap, value)
+    writerOf(type)(writeTap, value)
     if (writeTap.items > out.length - start - FRAME_SIZE + MAX_EMPTY_ITEMS) throw tooManyItems()
   } catch (error) {
     out.length = start

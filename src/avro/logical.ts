@@ -8,7 +8,10 @@ import { ReadTap, WriteTap } from './taps.js'
 
 export const MAX_DECIMAL_DIGITS = 10_000
 
-type Convert = ((value: string) => string) | undefined
+/** The type that a value is stored as. */
+export function underlying(type: AvroType): AvroType & { size?: number } {
+  return type instanceof builtins.LogicalType ? type.underlyingType : type
+}
 
 export class DecimalType extends builtins.LogicalType {
   readonly precision: number
@@ -26,6 +29,17 @@ export class DecimalType extends builtins.LogicalType {
     this.scale = scale
   }
 
+  /** Reads `size` bytes that were written with this scale or a smaller one. */
+  read(tap: ReadTap, size: number, scale: number): string {
+    const start = tap.skip(size)
+    const isSmall = size > 0 && size <= 6
+    const unscaled = isSmall
+      ? tap.bytes.readIntBE(start, size)
+      : signedOf(tap.bytes.subarray(start, start + size))
+    const text = decimalText(unscaled, scale)
+    return scale === this.scale ? text : text + (scale ? '' : '.') + '0'.repeat(this.scale - scale)
+  }
+
   _fromValue(bytes: Buffer): string {
     return decimalText(signedOf(bytes), this.scale)
   }
@@ -36,27 +50,13 @@ export class DecimalType extends builtins.LogicalType {
     return bytesOf(unscaled, this.underlyingType.size)
   }
 
-  /** Reads any decimal whose every value fits this one. */
-  _resolve(writer: AvroType): Convert {
-    if (!(writer instanceof DecimalType) || writer.scale > this.scale) return undefined
-    if (writer.precision - writer.scale > this.precision - this.scale) return undefined
-    if (writer.scale === this.scale) return (value) => value
-    return (value) => decimalText(unscaledOf(value, this.scale), this.scale)
-  }
-
   _export(schema: SchemaObject): void {
     Object.assign(schema, { precision: this.precision, scale: this.scale })
   }
 }
 
-abstract class TextType extends builtins.LogicalType {
-  _resolve(writer: AvroType): Convert {
-    return writer.typeName === this.typeName ? (value) => value : undefined
-  }
-}
-
 /** A decimal that carries its own scale. */
-class BigDecimalType extends TextType {
+class BigDecimalType extends builtins.LogicalType {
   constructor(schema: SchemaObject, options: ParseOptions) {
     super(schema.type === 'bytes' ? schema : refuse(), options)
   }
@@ -70,12 +70,12 @@ class BigDecimalType extends TextType {
     const scale = String(value).split('.')[1]?.length ?? 0
     const tap = new WriteTap(new ByteWriter(32))
     tap.writeBytes(bytesOf(unscaledOf(value, scale)))
-    tap.writeInt(scale)
+    tap.writeLong(scale)
     return tap.out.written()
   }
 }
 
-class UuidFixedType extends TextType {
+class UuidFixedType extends builtins.LogicalType {
   constructor(schema: SchemaObject, options: ParseOptions) {
     super(schema.type === 'fixed' && schema.size === 16 ? schema : refuse(), options)
   }
@@ -105,11 +105,11 @@ function unscaledOf(value: unknown, scale: number): bigint {
   return BigInt(whole + fraction.slice(0, scale).padEnd(scale, '0'))
 }
 
-function decimalText(unscaled: bigint, scale: number): string {
+function decimalText(unscaled: number | bigint, scale: number): string {
   if (Math.abs(scale) > MAX_DECIMAL_DIGITS) throw tooManyDigits()
-  if (scale <= 0) return String(unscaled * 10n ** BigInt(-scale))
-  const digits = String(unscaled < 0n ? -unscaled : unscaled).padStart(scale + 1, '0')
-  return `${unscaled < 0n ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`
+  if (scale <= 0) return String(BigInt(unscaled) * 10n ** BigInt(-scale))
+  const digits = String(unscaled < 0 ? -unscaled : unscaled).padStart(scale + 1, '0')
+  return `${unscaled < 0 ? '-' : ''}${digits.slice(0, -scale)}.${digits.slice(-scale)}`
 }
 
 function signedOf(bytes: Buffer): bigint {

@@ -30,6 +30,11 @@ export function parseType(definition: unknown, role: 'reader' | 'writer' = 'read
     }
     if (typeof json !== 'object' || json === null) return undefined
     const schema = json as SchemaObject
+    if (
+      ['record', 'error', 'enum', 'fixed'].includes(schema.type as string) &&
+      typeof schema.name !== 'string'
+    )
+      throw new Error(`${schema.type === 'enum' ? 'an enum' : `a ${schema.type as string}`} needs a "name"`)
     if (schema.type === 'record' || schema.type === 'error')
       return new RecordType(record(schema, role), options)
     if (schema.type === 'string' && schema.logicalType === 'uuid') return new UuidStringType()
@@ -39,17 +44,16 @@ export function parseType(definition: unknown, role: 'reader' | 'writer' = 'read
       timeKinds.set(type, schema.logicalType!)
     return type
   }
-  return Type.forSchema(definition, { typeHook, logicalTypes, omitRecordMethods: true })
+  return Type.forSchema(definition, { typeHook, logicalTypes, registry: Object.create(null) as object })
 }
 
 function record(schema: SchemaObject, role: 'reader' | 'writer'): SchemaObject {
-  if (typeof schema.name !== 'string') throw new Error('a record needs a "name"')
   if (!Array.isArray(schema.fields)) throw new Error(`the record ${schema.name} needs a list of "fields"`)
   const fields = schema.fields.map((field) => {
     if (field?.type === undefined) throw new Error(`each field of ${schema.name} needs a "name" and a "type"`)
-    if (field.name === '__proto__') throw new Error('a JavaScript object cannot have a field named __proto__')
+    if (!Array.isArray(field.aliases ?? [])) throw new Error(`the aliases of ${field.name} must be a list`)
     return role === 'writer' ? { ...field, default: undefined } : field
   })
   // A dotted name overrides "namespace", which avsc forgets for the types inside the record.
-  return { ...schema, fields, namespace: schema.name.includes('.') ? undefined : schema.namespace }
+  return { ...schema, fields, namespace: schema.name!.includes('.') ? undefined : schema.namespace }
 }

@@ -1,11 +1,16 @@
-// avsc's types read and write through a "tap". These two stand in for its own: exact, bounded and faster.
+// Avro's primitives as bytes, exact and bounded, for the generated readers and writers to call.
 import { BadRecord } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
-import { readText, writeText } from '../records/fields.js'
+import { writeText } from '../records/fields.js'
+import { textAt } from '../records/text.js'
 
 /** How deep arrays, maps and unions may nest in one value. */
 export const MAX_DEPTH = 1000
+/** How many items the arrays and maps of one value may hold in all. */
+export const MAX_ITEMS = 5_000_000
+/** For one string or `bytes`. */
+export const MAX_STRING_BYTES = 64 * 2 ** 20
 /** How many more items than bytes a record may hold. Only nulls and empty records take no bytes. */
 export const MAX_EMPTY_ITEMS = 1_000_000
 
@@ -17,26 +22,28 @@ export function tooManyItems(): BadRecord {
   return new BadRecord(`the record claims over ${MAX_EMPTY_ITEMS} more items than it has bytes`)
 }
 
-export function descend(tap: { depth: number }): void {
-  if (++tap.depth > MAX_DEPTH) throw tooDeep()
+function count(tap: { items: number }, more: number): void {
+  if ((tap.items += more) > MAX_ITEMS)
+    throw new BadRecord(
+      `the value's arrays and maps hold over ${MAX_ITEMS} items. Split it into several records`,
+    )
+}
+
+function checkSize(size: number): number {
+  if (size <= MAX_STRING_BYTES) return size
+  throw new BadRecord(
+    `a string or bytes passes the limit of ${MAX_STRING_BYTES / 2 ** 20} MB. Store it elsewhere`,
+  )
 }
 
 export class ReadTap extends ByteReader {
-  depth = 0
+  /** In the current value. */
+  items = 0
   private itemsLeft = 0
 
   begin(bytes: Buffer, start: number, end: number): void {
     this.open(bytes, start, end)
-    this.depth = 0
     this.itemsLeft = end - start + MAX_EMPTY_ITEMS
-  }
-
-  get pos(): number {
-    return this.position
-  }
-
-  set pos(position: number) {
-    this.position = position
   }
 
   readBoolean(): boolean {
@@ -45,21 +52,19 @@ export class ReadTap extends ByteReader {
     return byte === 1
   }
 
-  /** For counts and indexes. Inexact beyond the safe range. */
-  readLong(): number {
-    return this.varint()
-  }
-
   readInt(): number {
-    const value = this.readLong()
+    const value = this.varint()
     if (value !== (value | 0)) throw new BadRecord('an int is larger than 32 bits')
     return value | 0
   }
 
-  readExactLong(): number | bigint {
+  readLong(): number | bigint {
     const start = this.position
-    const value = this.readLong()
-    if (Number.isSafeInteger(value)) return value
+    const value = this.varint()
+    return Number.isSafeInteger(value) ? value : this.bigLongFrom(start)
+  }
+
+  private bigLongFrom(start: number): bigint {
     let zigzag = 0n
     for (let at = this.position - 1; at >= start; at--)
       zigzag = (zigzag << 7n) | BigInt(this.bytes[at]! & 0x7f)
@@ -79,33 +84,37 @@ export class ReadTap extends ByteReader {
     return Buffer.from(this.bytes.subarray(this.skip(size), this.position))
   }
 
+  readSize(): number {
+    const size = this.varint()
+    // A size past the end is damage, which `skip` reports.
+    return size > this.end - this.position ? size : checkSize(size)
+  }
+
   readBytes(): Buffer {
-    return this.readFixed(this.readLong())
+    return this.readFixed(this.readSize())
   }
 
   readString(): string {
-    return readText(this)
+    const text = textAt(this.bytes, this.skip(this.readSize()), this.position)
+    if (text === undefined) throw new BadRecord('a string is not valid UTF-8')
+    return text
   }
 
   /** The number of items in the next block of an array or map; 0 after the last. */
   readBlock(): number {
-    let count = this.readLong()
-    if (count < 0) {
-      count = -count
-      this.readLong()
+    let items = this.varint()
+    if (items < 0) {
+      items = -items
+      this.varint()
     }
-    if ((this.itemsLeft -= count) < 0) throw tooManyItems()
-    return count
+    if ((this.itemsLeft -= items) < 0) throw tooManyItems()
+    count(this, items)
+    return items
   }
 
-  skipBoolean = () => this.skip(1)
-  skipInt = () => this.varint()
-  skipLong = this.skipInt
-  skipFloat = () => this.skip(4)
-  skipDouble = () => this.skip(8)
-  skipFixed = (size: number) => this.skip(size)
-  skipBytes = () => this.skip(this.readLong())
-  skipString = this.skipBytes
+  skipBytes(): void {
+    this.skip(this.varint())
+  }
 }
 
 /** Half a surrogate pair has no UTF-8 form, and would be written as another character. */
@@ -114,7 +123,6 @@ export function isWellFormed(text: string): boolean {
 }
 
 export class WriteTap {
-  depth = 0
   items = 0
 
   constructor(public out: ByteWriter) {}
@@ -123,15 +131,12 @@ export class WriteTap {
     this.out.byte(value ? 1 : 0)
   }
 
-  writeInt(value: number): void {
-    this.out.varint(value)
+  writeLong(value: number | bigint): void {
+    if (typeof value === 'number') this.out.varint(value)
+    else this.writeBigLong(value)
   }
 
-  writeLong(value: number): void {
-    this.out.varint(value)
-  }
-
-  writeBigLong(value: bigint): void {
+  private writeBigLong(value: bigint): void {
     let zigzag = (value << 1n) ^ (value >> 63n)
     for (; zigzag > 0x7fn; zigzag >>= 7n) this.out.byte(Number(zigzag & 0x7fn) | 0x80)
     this.out.byte(Number(zigzag))
@@ -139,31 +144,30 @@ export class WriteTap {
 
   writeFloat(value: number): void {
     this.out.reserve(4)
-    this.out.length = this.out.bytes.writeFloatLE(value, this.out.length)
+    this.out.view.setFloat32(this.out.length, value, true)
+    this.out.length += 4
   }
 
   writeDouble(value: number): void {
     this.out.reserve(8)
-    this.out.length = this.out.bytes.writeDoubleLE(value, this.out.length)
-  }
-
-  writeFixed(value: Buffer): void {
-    this.out.append(value)
+    this.out.view.setFloat64(this.out.length, value, true)
+    this.out.length += 8
   }
 
   writeBytes(value: Buffer): void {
-    this.out.varint(value.length)
+    this.out.varint(checkSize(value.length))
     this.out.append(value)
   }
 
-  /** avsc keeps each encoded default as Latin-1 text. */
-  writeBinary(encoded: string): void {
-    for (let i = 0; i < encoded.length; i++) this.out.byte(encoded.charCodeAt(i))
+  writeString(value: string): void {
+    checkSize(value.length)
+    if (checkSize(writeText(this.out, value)) !== value.length && !isWellFormed(value))
+      throw new Error('text holds half of a surrogate pair')
   }
 
-  writeString(value: string): void {
-    if (writeText(this.out, value) !== value.length && !isWellFormed(value)) {
-      throw new Error('text holds half of a surrogate pair')
-    }
+  /** Starts the only block of an array or map, unless it is empty. */
+  writeBlock(items: number): void {
+    count(this, items)
+    if (items > 0) this.out.varint(items)
   }
 }
