@@ -39,7 +39,7 @@ export function shapeOf(definition: unknown, named = new Map<string, Shape>()): 
     const namespace = fullName.slice(0, Math.max(0, fullName.lastIndexOf('.')))
     for (const field of json.fields ?? []) {
       shape.fields.push({
-        name: field.name!,
+        name: field.name,
         aliases: aliasesOf(field),
         hasDefault: field.default !== undefined,
         shape: visit(field.type, namespace),
