@@ -9,6 +9,7 @@ import {
   wholeNumber,
   type Duration,
 } from '../base/options.js'
+import type { Intake } from './intake.js'
 import type { MessageOf } from './message.js'
 import type { ServiceId, ServiceOf } from './token.js'
 import { checkName, isChannel, type Channel } from './topic.js'
@@ -71,6 +72,8 @@ export interface Job<From = Inputs, Inject = Injections> {
   readonly timeoutMs: number
   readonly history: { readonly everyMs: number; readonly keepMs: number }
   readonly dropState: readonly string[]
+  /** Fills `from.inbox` from outside Kafka. */
+  readonly intake?: Intake
 }
 
 const OPTIONS = [

@@ -1,19 +1,14 @@
-import { setTimeout as sleep } from 'node:timers/promises'
-import { backoffMs } from '../base/calls.js'
-import { Outage } from '../base/errors.js'
-import { warnRarely } from '../base/log.js'
 import type { Topic } from '../declarations/topic.js'
-import { Fenced, type Membership } from '../ports/engine.js'
+import type { Membership } from '../ports/engine.js'
 import { requireTopics, type Services } from '../project/services.js'
 import { FailureLimits } from '../runtime/failure-limits.js'
 import { LocalStates } from '../runtime/local-states.js'
 import type { Plan } from '../runtime/plan.js'
 import { noFigures, type Figures } from '../runtime/tally.js'
 import { Tenure } from '../runtime/tenure.js'
+import { IntakeRunner } from './intake-runner.js'
 import type { LoadedJob } from './loaded-jobs.js'
-
-const FIRST_PAUSE_MS = 100
-const LONGEST_PAUSE_MS = 2000
+import { persist } from './persist.js'
 
 /** What the main thread gives one worker to do, for one generation. */
 export interface Assignment {
@@ -39,6 +34,7 @@ export interface HostStatus {
 export class JobHost {
   private readonly totals = noFigures()
   private readonly limits: FailureLimits
+  private readonly intake: IntakeRunner | undefined
   private states: LocalStates | undefined
   private tenure: Tenure | undefined
   private serving: Promise<unknown> = Promise.resolve()
@@ -50,14 +46,16 @@ export class JobHost {
     private readonly working: (partition?: number) => void,
   ) {
     this.limits = new FailureLimits(loaded.job.stopAfter)
+    this.intake = loaded.job.intake && new IntakeRunner(loaded.job, services)
   }
 
   /** Resolves once suspended. Rejects if the job cannot go on. */
-  serve(assignment: Assignment): Promise<void> {
-    this.suspended = new AbortController()
-    const serving = this.keepServing(assignment, this.suspended.signal)
-    this.serving = serving.catch(() => {})
-    return serving
+  async serve(assignment: Assignment): Promise<void> {
+    const { signal } = (this.suspended = new AbortController())
+    const work = [this.keepServing(assignment, signal)]
+    if (this.intake && assignment.partitions.includes(0)) work.push(this.intake.run(assignment.plan, signal))
+    this.serving = Promise.allSettled(work)
+    await Promise.all(work)
   }
 
   async suspend(commit: boolean): Promise<void> {
@@ -73,7 +71,7 @@ export class JobHost {
 
   status(): HostStatus {
     const waiting = this.tenure?.tasks.reduce((sum, { task }) => sum + task.waiting, 0) ?? 0
-    return { busy: this.tenure?.busy ?? false, figures: this.totals, waiting }
+    return { busy: Boolean(this.tenure?.busy || this.intake?.busy), figures: this.totals, waiting }
   }
 
   private async keepServing(assignment: Assignment, suspended: AbortSignal): Promise<void> {
@@ -86,17 +84,9 @@ export class JobHost {
       topics.set(topic.name, found.get(topic.name)!)
     }
     const context = { ...loaded, plan: { ...assignment.plan, topics }, codecs, limits, addTopic }
-    for (let failures = 1; !suspended.aborted; failures++) {
+    await persist(`${loaded.job.name} goes back to its last commit`, suspended, () => {
       this.tenure = new Tenure({ ...assignment, engine, context, states, totals, working })
-      try {
-        await this.tenure.run()
-      } catch (error) {
-        if (!(error instanceof Fenced || error instanceof Outage)) throw error
-        // If the generation is over, the main thread hears of it with its next heartbeat.
-        warnRarely(`${loaded.job.name} goes back to its last commit: ${error.message}`)
-        const pause = Math.min(backoffMs(FIRST_PAUSE_MS, failures), LONGEST_PAUSE_MS)
-        await sleep(pause, undefined, { signal: suspended }).catch(() => {})
-      }
-    }
+      return this.tenure.run()
+    })
   }
 }

@@ -4,6 +4,7 @@ import { WeirError } from '../base/errors.js'
 import { openServices, type Services } from '../project/services.js'
 import { loadSettings } from '../project/settings.js'
 import type { Plan } from '../runtime/plan.js'
+import { createInbox } from './inbox.js'
 import { JobHost, type Assignment, type HostStatus } from './job-host.js'
 import { loadRunnableJobs, type LoadedJob } from './loaded-jobs.js'
 import { planJob } from './planner.js'
@@ -37,8 +38,9 @@ const api = {
       return { name: job.name, group, timeoutMs: job.timeoutMs }
     })
   },
-  plan(name: string, createTopics: boolean): Promise<Plan> {
+  async plan(name: string, createTopics: boolean): Promise<Plan> {
     const { job, topology, group } = jobs.get(name)!.loaded
+    if (job.intake) await createInbox(services!.engine, job)
     return planJob(services!, job, topology, group, createTopics)
   },
   serve: (name: string, assignment: Assignment): Promise<void> => jobs.get(name)!.host.serve(assignment),

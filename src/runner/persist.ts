@@ -1,0 +1,27 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { backoffMs } from '../base/calls.js'
+import { Outage } from '../base/errors.js'
+import { warnRarely } from '../base/log.js'
+import { Fenced } from '../ports/engine.js'
+
+const FIRST_PAUSE_MS = 100
+const LONGEST_PAUSE_MS = 2000
+
+/** Runs `attempt` again and again, through outages and lost transactions, until `signal` aborts. */
+export async function persist(
+  warning: string,
+  signal: AbortSignal,
+  attempt: () => Promise<void>,
+): Promise<void> {
+  for (let failures = 1; !signal.aborted; failures++) {
+    try {
+      await attempt()
+    } catch (error) {
+      if (!(error instanceof Fenced || error instanceof Outage)) throw error
+      // If the generation is over, the main thread hears of it with its next heartbeat.
+      warnRarely(`${warning}: ${error.message}`)
+      const pause = Math.min(backoffMs(FIRST_PAUSE_MS, failures), LONGEST_PAUSE_MS)
+      await sleep(pause, undefined, { signal }).catch(() => {})
+    }
+  }
+}
