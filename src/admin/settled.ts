@@ -11,14 +11,14 @@ interface Block {
 }
 
 /** An entry's name is `<partition>:<block>`. */
-const SECTION: Section<Block> = { prefix: 'dlq:', format: 1 }
+export const SETTLED: Section<Block> = { prefix: 'dlq:', format: 1 }
 
 /** The offsets of a dead-letter topic that were redriven or dropped. */
 export class Settled {
   private readonly changed = new Set<string>()
 
   static async read(control: Control, topicId: string): Promise<Settled> {
-    const blocks = [...(await control.read(SECTION))].filter(([, block]) => block.topicId === topicId)
+    const blocks = [...(await control.read(SETTLED))].filter(([, block]) => block.topicId === topicId)
     return new Settled(topicId, new Map(blocks))
   }
 
@@ -37,6 +37,17 @@ export class Settled {
     }
   }
 
+  /** How many of the offsets from `from` up to `end` are not settled. */
+  countOpen(partition: number, from: number, end: number): number {
+    let open = end - from
+    for (const [name, { ranges }] of this.blocks) {
+      if (!name.startsWith(`${partition}:`)) continue
+      for (let at = 0; at < ranges.length; at += 2)
+        open -= Math.max(0, Math.min(ranges[at + 1]!, end) - Math.max(ranges[at]!, from))
+    }
+    return open
+  }
+
   add(partition: number, from: number, end: number): void {
     for (let to; from < end; from = to) {
       to = Math.min(end, from - (from % BLOCK) + BLOCK)
@@ -50,7 +61,7 @@ export class Settled {
   }
 
   saveTo(writer: ControlWriter): void {
-    for (const name of this.changed) writer.set(SECTION, name, this.blocks.get(name)!)
+    for (const name of this.changed) writer.set(SETTLED, name, this.blocks.get(name)!)
     this.changed.clear()
   }
 }

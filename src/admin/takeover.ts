@@ -6,6 +6,8 @@ import type { Membership } from '../ports/engine.js'
 import type { ControlWriter } from '../runtime/control.js'
 import type { JobHistory } from './job-history.js'
 
+/** The same for every command, so that one takes the place of another that was killed. */
+export const COMMAND_INSTANCE = 'weir-command'
 /** If the command dies, runners go on after this long. */
 const HOLD_MS = 10_000
 const RENEW_MS = 3000
@@ -58,8 +60,7 @@ async function asSoleMember<T>(job: JobHistory, work: (member: Membership) => Pr
       )
       const membership = engine.joinGroup({
         group,
-        // The same for every command, so that one takes the place of another that was killed.
-        instanceId: 'weir-command',
+        instanceId: COMMAND_INSTANCE,
         topics: [topic],
         sessionTimeoutMs: HOLD_MS,
         userData: () => Buffer.from('{}'),

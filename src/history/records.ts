@@ -107,13 +107,41 @@ export interface Note {
   /** Its ledger entry is in the state topic at or after this offset. */
   readonly ledgerFrom: number
   readonly underWay: UnderWay
+  /** Absent from the first release's notes, and after a rewind until the task has run. */
+  readonly report?: Report | undefined
+  /** Set while a new owner restores the task: offsets of its changelogs. */
+  readonly restore?: Progress | undefined
 }
+
+export interface Progress {
+  readonly done: number
+  readonly total: number
+}
+
+/** How a task stood at a commit, for `weir status`. Nothing else depends on it. */
+export interface Report {
+  readonly format: typeof REPORT_FORMAT
+  readonly at: number
+  readonly memberId: string
+  readonly host: string
+  readonly pid: number
+  /** Input records a second, over the last `RATE_WINDOW_MS`. */
+  readonly rate: number
+  readonly parked: number
+  readonly parkedSince?: number | undefined
+  /** Waiting for a call or a retry. */
+  readonly queued: number
+}
+
+export const REPORT_FORMAT = 1
+export const RATE_WINDOW_MS = 10_000
 
 /** Undefined if there is none, as after Kafka's own tool has set the offset. */
 export function readNote(text: string): Note | undefined {
   return text.startsWith('{"epoch"') ? (JSON.parse(text) as Note) : undefined
 }
 
-export function noteText({ epoch, ledgerFrom, underWay }: Note): string {
-  return JSON.stringify({ epoch, ledgerFrom, underWay })
+/** It has to start with the epoch. Every release passes over the fields that it does not know. */
+export function noteText({ epoch, ledgerFrom, underWay, report, restore }: Note): string {
+  return JSON.stringify({ epoch, ledgerFrom, underWay, report, restore })
 }

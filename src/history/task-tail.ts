@@ -13,6 +13,7 @@ import {
   readNote,
   rowEpoch,
   type LedgerEntry,
+  type Report,
 } from './records.js'
 
 /** A job as it stands on the cluster, whatever its code says now. */
@@ -41,6 +42,8 @@ export class TaskTail {
     /** Those that exist of the task's topics. */
     readonly topics: ReadonlyMap<string, TopicInfo>,
     private readonly ledgerFrom: number,
+    /** It holds until the task is rewound. */
+    private report: Report | undefined,
   ) {}
 
   /** Undefined if the task has never committed. */
@@ -50,7 +53,7 @@ export class TaskTail {
     await engine.committedOffsets(group, place, { stable: true })
     const [note = ''] = await engine.committedNotes(group, place)
     const state = new State()
-    const ledgerFrom = readNote(note)?.ledgerFrom ?? 0
+    const { ledgerFrom = 0, report } = readNote(note) ?? {}
     await readChangelog(job, task, state, undefined, ledgerFrom)
     const entry = ledgerStore(state, { now: 0 }).get(String(task))
     if (!entry) return undefined
@@ -60,7 +63,7 @@ export class TaskTail {
       marksTopic,
       ...Object.keys(entry.topics),
     ])
-    return new TaskTail(job, task, entry, topics, ledgerFrom)
+    return new TaskTail(job, task, entry, topics, ledgerFrom, report)
   }
 
   get tables(): string[] {
@@ -109,9 +112,10 @@ export class TaskTail {
         markRecord({ task, epoch, mark, workedAt, previous, from, offsets, topics, stores, voucher }, now),
       )
     ledgerStore(state, { now }).put(String(task), entry)
+    if (epoch !== this.entry.epoch) this.report = undefined
     this.entry = entry
     this.writeChanges(batches, epoch)
-    const note = noteText({ epoch, ledgerFrom: from[job.stateTopic]!, underWay: [] })
+    const note = noteText({ epoch, ledgerFrom: from[job.stateTopic]!, underWay: [], report: this.report })
     return positionsIn(offsets)
       .filter(({ topic }) => this.topics.get(topic)?.id === topics[topic])
       .map((position) => (position.topic === job.shuffleTopic ? { ...position, note } : position))
@@ -124,8 +128,8 @@ export class TaskTail {
   ): Promise<void> {
     const batches = new Batches()
     const { shuffleTopic: topic } = this.job
-    const { entry, task: partition, ledgerFrom } = this
-    const note = noteText({ epoch: entry.epoch, ledgerFrom, underWay: [] })
+    const { entry, task: partition, ledgerFrom, report } = this
+    const note = noteText({ epoch: entry.epoch, ledgerFrom, underWay: [], report })
     const unmoved = [{ topic, partition, offset: entry.offsets[placeOf({ topic, partition })]!, note }]
     const offsets = (await fill(batches)) ?? unmoved
     await producer.commit({ writes: batches.finish(), consumed: { member, offsets } })

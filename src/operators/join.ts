@@ -10,6 +10,7 @@ import { INTEGER, nullable } from './formats.js'
 import { JoinRows } from './join-rows.js'
 import { JoinWaiters } from './join-waiters.js'
 import { operator } from './operator.js'
+import { Ages } from './parking.js'
 import { RoundTrips } from './round-trips.js'
 import type { Held, Step, Timers } from './step.js'
 import { noVersion } from './version-gate.js'
@@ -79,6 +80,9 @@ class Join<M extends Message, R extends Message> {
   private readonly waiters: JoinWaiters
   private readonly timers: Timers
   private readonly inquiries: Inquiries<R> | undefined
+  /** Since when each key's first message has waited. The oldest message is one of those. */
+  private readonly firsts = new Map<string, number>()
+  private readonly ages = new Ages()
 
   constructor(
     private readonly step: Step<unknown>,
@@ -98,7 +102,11 @@ class Join<M extends Message, R extends Message> {
         copy.joined = row ? step.open(row).value : undefined
         step.emit(copy)
       },
-      moved: (key) => this.watch(key),
+      moved: (key) => {
+        const before = this.firsts.get(key)
+        this.watch(key)
+        step.onUndo(() => this.noteFirst(key, before))
+      },
       explain({ about, question: version }, since) {
         const deadline = since + settings.deadlineMs
         const text =
@@ -125,6 +133,7 @@ class Join<M extends Message, R extends Message> {
       step.setAside()
       this.waiters.arrived({ about: row.key, version: byVersion ? (row.version ?? null) : null })
     })
+    step.parks(() => ({ count: this.trips.queues.size, since: this.ages.oldest }))
     step.onRestored(() => {
       for (const key of this.trips.queues.keys()) this.watch(key)
     })
@@ -135,6 +144,15 @@ class Join<M extends Message, R extends Message> {
     const first = this.trips.queues.first(key)
     if (first) this.timers.set(key, first.queuedAt + this.settings.deadlineMs)
     else this.timers.clear(key)
+    this.noteFirst(key, first?.queuedAt)
+  }
+
+  private noteFirst(key: string, since: number | undefined): void {
+    const before = this.firsts.get(key)
+    if (before !== undefined) this.ages.remove(before)
+    if (since === undefined) return void this.firsts.delete(key)
+    this.firsts.set(key, since)
+    this.ages.add(since)
   }
 
   /** The key's first message, if it is past its deadline and has no answer. */

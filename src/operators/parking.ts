@@ -16,6 +16,7 @@ export class Parking<M extends Message> {
   private readonly keys = new Map<string, Map<number, number>>()
   /** How many of those keys fall in each bucket. Most keys have nothing parked, and this says so cheaply. */
   private readonly keysByHash = new Uint32Array(1 << BUCKET_BITS)
+  private readonly ages = new Ages()
 
   /** `overdue` gets the slots whose deadline has passed, lowest first. */
   constructor(
@@ -25,7 +26,8 @@ export class Parking<M extends Message> {
   ) {
     this.store = step.store(step.heldFormat<M>(), 'parked')
     this.timers = step.timers((key) => ({ key, run: () => this.checkDeadlines(key) }))
-    step.waiting(() => [...this.keys.values()].reduce((sum, slots) => sum + slots.size, 0))
+    step.waiting(() => this.ages.size)
+    step.parks(() => ({ count: this.ages.size, since: this.ages.oldest }))
     step.onRestored(() => {
       scanSlots(this.store, (key, slot, parkedAt) => this.remember(key, slot, parkedAt))
       for (const key of this.keys.keys()) this.watch(key)
@@ -110,6 +112,7 @@ export class Parking<M extends Message> {
 
   private remember(key: string, slot: number, parkedAt: number): void {
     const slots = this.keys.get(key)
+    this.ages.add(parkedAt)
     if (slots) return void slots.set(slot, parkedAt)
     this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
     this.keysByHash[this.bucketOf(key)]!++
@@ -117,12 +120,46 @@ export class Parking<M extends Message> {
 
   private forget(key: string, slot: number): void {
     const slots = this.keys.get(key)
-    if (!slots?.delete(slot) || slots.size > 0) return
+    if (!slots?.has(slot)) return
+    this.ages.remove(slots.get(slot)!)
+    slots.delete(slot)
+    if (slots.size > 0) return
     this.keys.delete(key)
     this.keysByHash[this.bucketOf(key)]!--
   }
 
   private bucketOf(key: string): number {
     return this.step.hashOf(key) >>> (32 - BUCKET_BITS)
+  }
+}
+
+/** Counts things by the second in which each began to wait, to tell the oldest without looking at them all. */
+export class Ages {
+  size = 0
+  private readonly counts = new Map<number, number>()
+  /** Nothing is older. It is only moved up when it is asked for. */
+  private floor = Infinity
+
+  /** Rounded down to the second, or undefined if nothing waits. */
+  get oldest(): number | undefined {
+    const { counts } = this
+    if (this.size === 0) return undefined
+    for (let steps = counts.size; steps > 0 && !counts.has(this.floor); steps--) this.floor++
+    if (!counts.has(this.floor)) this.floor = [...counts.keys()].reduce((a, b) => Math.min(a, b))
+    return this.floor * 1000
+  }
+
+  add(time: number): void {
+    const second = Math.floor(time / 1000)
+    this.counts.set(second, (this.counts.get(second) ?? 0) + 1)
+    if (this.size++ === 0 || second < this.floor) this.floor = second
+  }
+
+  remove(time: number): void {
+    const second = Math.floor(time / 1000)
+    const left = this.counts.get(second)! - 1
+    if (left > 0) this.counts.set(second, left)
+    else this.counts.delete(second)
+    this.size--
   }
 }

@@ -107,8 +107,10 @@ export interface StepReports {
   setAside(figure?: Figure): void
   /** Counts a failure that the operator has dealt with itself towards those that stop the job. */
   failed(key: string, error: unknown): void
-  /** Reports how many messages the operator holds. */
+  /** Reports how many messages the operator holds. It is asked at every commit, so it must not count them then. */
   waiting(count: () => number): void
+  /** Reports, as cheaply, those of them that wait for another message and not for a call. */
+  parks(look: () => Parked): void
   /**
    * Tells `weir why` what is stored for a key. `explain` reads the stores alone: `onRestored` is not called, and
    * they hold only the entries that `admin/key-state.ts` takes to be that key's.
@@ -130,6 +132,12 @@ export const FIGURES = [
   'deadLettered',
 ] as const
 export type Figure = (typeof FIGURES)[number]
+
+export interface Parked {
+  readonly count: number
+  /** When the oldest was parked. */
+  readonly since: number | undefined
+}
 
 /** Work that succeeds or fails as a whole. One that fails is retried, and holds up its key meanwhile. */
 export interface Unit {

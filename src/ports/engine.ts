@@ -24,6 +24,8 @@ export interface NotedPosition extends Position {
 export interface Engine {
   readonly clusterId: string
 
+  /** The names of all the topics that this user may see, in no order. Costly on a large cluster. */
+  listTopics(): Promise<string[]>
   /** Fresh descriptions of those topics that exist. Never creates one. */
   describeTopics(names: readonly string[]): Promise<Map<string, TopicInfo>>
   /** Creates the missing ones, replicated as far as the cluster allows up to 3, and waits until they work. */
@@ -46,6 +48,9 @@ export interface Engine {
 
   /** The note that was last committed with each partition's offset, or ''. Answers at once. */
   committedNotes(group: string, partitions: readonly TopicPartition[]): Promise<string[]>
+
+  /** Who is in a group now, without joining it. A member that died is listed until its session ends. */
+  describeGroup(group: string): Promise<MemberInfo[]>
 
   /** Delivers a partition's committed records from an offset on, through any outage, until stopped. */
   follow(from: Position, listener: FollowListener): Following
@@ -135,6 +140,13 @@ export interface Membership {
   readonly generation: number
   readonly memberId: string
   readonly instanceId: string
+}
+
+export interface MemberInfo extends Pick<Membership, 'memberId' | 'instanceId'> {
+  /** A name or an address, as the engine sees it. */
+  readonly host: string
+  /** Empty while the group rebalances. */
+  readonly partitions: readonly TopicPartition[]
 }
 
 export interface Candidate {

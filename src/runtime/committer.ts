@@ -1,4 +1,4 @@
-import type { Membership, Producer } from '../ports/engine.js'
+import type { Membership, NotedPosition, Producer } from '../ports/engine.js'
 import { Batches } from './outbox.js'
 import type { OwnedTask } from './owned-task.js'
 import { addFigures, type Figures } from './tally.js'
@@ -38,6 +38,12 @@ export class Committer {
   /** The tasks must be settled. After a rejection their memory is worthless, and so is this committer. */
   commit(tasks: readonly OwnedTask[]): Promise<void> {
     return (this.inFlight = this.transact(tasks).then(() => (this.inFlight = undefined)))
+  }
+
+  /** Commits notes alone, for tasks that have nothing to commit yet. */
+  annotate(offsets: readonly NotedPosition[]): Promise<void> {
+    const done = this.producer.commit({ writes: [], consumed: { member: this.member, offsets } })
+    return (this.inFlight = done.then(() => (this.inFlight = undefined)))
   }
 
   private async transact(tasks: readonly OwnedTask[]): Promise<void> {

@@ -23,7 +23,7 @@ export class Control {
   }
 
   constructor(
-    private readonly engine: Engine,
+    protected readonly engine: Engine,
     private readonly group: string,
     readonly topic: TopicInfo,
   ) {}
@@ -64,7 +64,7 @@ export class Control {
     }
   }
 
-  private parse<T>({ prefix, format }: Section<T>, texts: ReadonlyMap<string, string>): Map<string, T> {
+  protected parse<T>({ prefix, format }: Section<T>, texts: ReadonlyMap<string, string>): Map<string, T> {
     return new Map(
       [...texts].map(([name, text]) => {
         const stored = JSON.parse(text) as { format: number; entry: T }
@@ -75,7 +75,11 @@ export class Control {
   }
 }
 
-function collect({ prefix }: Section<unknown>, texts: Map<string, string>, at: RecordCursor): void {
+export function collect(
+  { prefix }: Pick<Section<unknown>, 'prefix'>,
+  texts: Map<string, string>,
+  at: RecordCursor,
+): void {
   const { key, value } = at.record()
   const name = key?.toString()
   if (!name?.startsWith(prefix)) return

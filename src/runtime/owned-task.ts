@@ -1,10 +1,17 @@
-import { noteText, rowEpoch } from '../history/records.js'
-import { OffsetOutOfRange, type Engine, type NotedPosition, type Position } from '../ports/engine.js'
+import { noteText, readNote, rowEpoch, type Progress } from '../history/records.js'
+import {
+  OffsetOutOfRange,
+  type Engine,
+  type Membership,
+  type NotedPosition,
+  type Position,
+} from '../ports/engine.js'
 import type { State } from '../state/state.js'
 import { Ledger } from './ledger.js'
 import { Marks } from './marks.js'
 import type { Batches } from './outbox.js'
 import { inputsOfTask } from './plan.js'
+import { Reporter, type RestoreNotes } from './reports.js'
 import { restore } from './restore.js'
 import { lostInput, startPositions } from './start-positions.js'
 import { Task, type Sealed, type TaskContext } from './task.js'
@@ -18,6 +25,9 @@ export interface OwnerOptions {
   readonly budget: number
   readonly skipMissing: boolean
   readonly signal: AbortSignal
+  readonly member: Membership
+  readonly restoreNotes: RestoreNotes
+  betweenCommits(): Promise<void> | undefined
 }
 
 /** A task on an engine: fed from its partitions, and with its place in the cycle of commits and saves. */
@@ -33,18 +43,25 @@ export class OwnedTask {
     private readonly marks: Marks,
     committed: readonly (number | undefined)[],
     private readonly budget: number,
+    private readonly reporter: Reporter,
   ) {
     this.sealedAt = committed
   }
 
   /** Takes over from the partition's last commit. `local` is what this runner has of its state. */
   static async open(partition: number, local: State, options: OwnerOptions): Promise<OwnedTask> {
-    const { engine, context, signal, skipMissing, budget } = options
+    const { engine, context, signal, skipMissing, budget, member, restoreNotes } = options
     const { plan } = context
     const partitions = inputsOfTask(plan, partition)
     const committed = await engine.committedOffsets(plan.group, partitions, { stable: true, signal })
+    const [shuffle, offset] = [partitions.at(-1)!, committed.at(-1)]
+    const [text = ''] = await engine.committedNotes(plan.group, [shuffle])
+    const note = readNote(text)
+    const progress = (restored: Progress): void => {
+      if (note) restoreNotes.set({ ...shuffle, offset: offset! }, note, restored)
+    }
     const [state, [undoEnd = 0]] = await Promise.all([
-      restore(local, { ...options, plan, partition }),
+      restore(local, { ...options, plan, partition, progress }),
       engine.listOffsets([{ topic: plan.undoTopic, partition }], 'end'),
     ])
     const ledger = new Ledger(context, partition, state, engine.clusterId)
@@ -72,7 +89,8 @@ export class OwnedTask {
         error: (error) => task.stop(error instanceof OffsetOutOfRange ? lostInput(error) : error),
       })
     })
-    return new OwnedTask(task, ledger, marks, committed, budget)
+    restoreNotes.finished(partition)
+    return new OwnedTask(task, ledger, marks, committed, budget, new Reporter(task, member.memberId))
   }
 
   /** Whether it has done anything since it was last sealed. */
@@ -107,11 +125,13 @@ export class OwnedTask {
     this.sealedAt = offsets.map(({ offset }) => offset)
     this.committing = true
     const ledgerFrom = task.state.changelogs[context.plan.stateTopic]!.offset
+    const sealed = task.seal(batches)
+    const report = this.reporter.report(sealed.figures.read)
     offsets.push({
       ...offsets.pop()!,
-      note: noteText({ epoch: stamp.epoch, ledgerFrom, underWay: task.underWay }),
+      note: noteText({ epoch: stamp.epoch, ledgerFrom, underWay: task.underWay, report }),
     })
-    return { offsets, ...task.seal(batches) }
+    return { offsets, ...sealed }
   }
 
   /** `ends` has the offset after each write of the transaction. */

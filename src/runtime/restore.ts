@@ -1,5 +1,6 @@
 import { Fatal } from '../base/errors.js'
 import { log } from '../base/log.js'
+import type { Progress } from '../history/records.js'
 import { OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
 import { eachRecord, readRange } from '../ports/read-range.js'
 import { changeApplier } from '../state/changelog.js'
@@ -14,6 +15,9 @@ export interface RestoreOptions {
   readonly budget: number
   readonly skipMissing: boolean
   readonly signal: AbortSignal
+  progress?(progress: Progress): void
+  /** Saving blocks the thread, so it waits for this: a transaction in flight would time out. */
+  betweenCommits?(): Promise<void> | undefined
 }
 
 /**
@@ -44,13 +48,19 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
   if (fresh) await local.disk?.discard()
   const state = fresh ? new State(local.disk) : local
 
+  const left = (): number =>
+    changelogs.reduce((sum, { topic }, at) => sum + ends[at]! - (state.changelogs[topic]?.offset ?? 0), 0)
+  const total = left()
+  const moved = (): void => options.progress?.({ done: total - left(), total })
+  if (total > 0) moved()
+
   for (const [at, { topic }] of changelogs.entries()) {
     const from = { topic, partition, offset: state.changelogs[topic]?.offset ?? 0 }
     if (from.offset < starts[at]!) {
       if (!skipMissing) throw lostHistory(new OffsetOutOfRange(from, starts[at]!, ends[at]!))
       from.offset = starts[at]!
     }
-    await replay(state, from, ends[at]!, identityOf(topic), options).catch((error: unknown) => {
+    await replay(state, from, ends[at]!, identityOf(topic), moved, options).catch((error: unknown) => {
       throw error instanceof OffsetOutOfRange ? lostHistory(error) : error
     })
   }
@@ -63,8 +73,10 @@ async function replay(
   from: Position,
   end: number,
   identity: string,
-  { engine, plan, budget, signal }: RestoreOptions,
+  moved: () => void,
+  options: RestoreOptions,
 ): Promise<void> {
+  const { engine, plan, budget, signal } = options
   const apply = changeApplier(state, from.topic === plan.stateTopic ? undefined : from.topic)
   let { offset } = from
   state.changelogs[from.topic] = { identity, offset }
@@ -72,7 +84,10 @@ async function replay(
     eachRecord(slice, offset, end, apply)
     offset = Math.min(slice.nextOffset, end)
     state.changelogs[from.topic] = { identity, offset }
-    if (state.cells.bytesUsed > budget) state.save(budget)
+    moved()
+    if (state.cells.bytesUsed <= budget) continue
+    await options.betweenCommits?.()
+    state.save(budget)
   }
 }
 

@@ -3,6 +3,7 @@ import { BadRecord } from '../base/errors.js'
 import { keysOf } from '../operators/slots.js'
 import type { Store, Timers, Unit } from '../operators/step.js'
 import type { Deliveries, Delivery } from './deliveries.js'
+import { holdingsOf } from './holdings.js'
 import { PARCEL, type Parcel } from './parcel.js'
 import type { Workspace } from './workspace.js'
 
@@ -39,13 +40,14 @@ export class Retries {
   private readonly blocked = new Map<string, Retry[]>()
   private readonly store: Store<Parcel>
   private readonly wakeUps: Timers
-  private readonly waiting = new Set<number>()
+  private readonly waiting: Set<number>
   private serial = 0
 
   constructor(
     private readonly workspace: Workspace,
     private readonly deliveries: Deliveries,
   ) {
+    this.waiting = holdingsOf(workspace).retrying
     this.store = workspace.store(RETRY_STORE, PARCEL)
     this.wakeUps = workspace.delays.group(
       (key) => ({ key: '', run: () => this.unblock(key) }),

@@ -9,6 +9,7 @@ import { Control } from './control.js'
 import type { LocalStates } from './local-states.js'
 import { OwnedTask } from './owned-task.js'
 import { Horizon } from './progress.js'
+import { RestoreNotes } from './reports.js'
 import type { Figures } from './tally.js'
 import type { TaskContext } from './task.js'
 
@@ -43,6 +44,7 @@ export class Tenure {
   private readonly ended = new AbortController()
   private readonly horizon: Horizon
   private readonly shared = new Map<string, unknown>()
+  private readonly restoreNotes = new RestoreNotes()
   private failure: { readonly error: unknown } | undefined
   private endBy: number | undefined
   private wakeUp: (() => void) | undefined
@@ -66,10 +68,14 @@ export class Tenure {
     const openings: Promise<void>[] = []
     try {
       const rewinds = await this.catchUpWithRewinds(producer)
-      openings.push(...partitions.map((partition) => this.watch(this.open(partition, rewinds))))
+      openings.push(...partitions.map((partition) => this.watch(this.open(partition, rewinds, committer))))
       while (!this.over(committer)) {
         const worked = this.work(committer)
-        const wakeAt = Math.min(this.commitIfDue(committer), this.attendToTime())
+        const wakeAt = Math.min(
+          this.noteRestores(committer),
+          this.commitIfDue(committer),
+          this.attendToTime(),
+        )
         await (worked ? nextTurn() : this.sleepUntil(wakeAt))
       }
     } catch (error) {
@@ -121,8 +127,8 @@ export class Tenure {
     return rewinds
   }
 
-  private async open(partition: number, rewinds: Rewinds): Promise<void> {
-    const { options, horizon } = this
+  private async open(partition: number, rewinds: Rewinds, committer: Committer): Promise<void> {
+    const { options, horizon, restoreNotes } = this
     const context = {
       ...options.context,
       rewinds,
@@ -134,7 +140,13 @@ export class Tenure {
     }
     const local = options.states.take(partition)
     this.tasks.push(
-      await OwnedTask.open(partition, local, { ...options, context, signal: this.stopping.signal }),
+      await OwnedTask.open(partition, local, {
+        ...options,
+        context,
+        restoreNotes,
+        betweenCommits: () => committer.inFlight,
+        signal: this.stopping.signal,
+      }),
     )
   }
 
@@ -161,6 +173,15 @@ export class Tenure {
     }
     this.options.working()
     return worked || active.length > 0
+  }
+
+  /** Returns when to look again. */
+  private noteRestores(committer: Committer): number {
+    const { restoreNotes } = this
+    if (committer.inFlight || this.endBy !== undefined) return Infinity
+    const now = Date.now()
+    if (restoreNotes.dueAt <= now) void this.watch(committer.annotate(restoreNotes.take(now)))
+    return restoreNotes.dueAt
   }
 
   /** Returns when to look again. */

@@ -137,6 +137,13 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
         expect((await other.describeTopics([])).size).toBe(0)
       })
 
+      it('lists them by name', async () => {
+        const name = unique('listed')
+        expect(await other.listTopics()).not.toContain(name)
+        await engine.createTopics([{ name, partitions: 2 }])
+        expect((await other.listTopics()).filter((found) => found === name)).toEqual([name])
+      })
+
       it('reports their settings', async () => {
         const table = await newTopic({
           'cleanup.policy': 'compact',
@@ -402,6 +409,22 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
           { memberId: membership.memberId, topics: [topic], userData: Buffer.from('after 0') },
         ])
         expect(only.partitions).toEqual([0, 1])
+      })
+
+      it('describes its members and their shares to an outsider, and disturbs none', async () => {
+        const { topic, group } = await newGroup()
+        expect(await other.describeGroup(group)).toEqual([])
+        const only = join(engine, group, topic, { instanceId: 'described' })
+        const { memberId } = await only.generation()
+        const partitions = [0, 1].map((partition) => ({ topic, partition }))
+        await eventually(async () =>
+          expect(await other.describeGroup(group)).toEqual([
+            { memberId, instanceId: 'described', host: expect.stringMatching(/^[^/]+$/), partitions },
+          ]),
+        )
+        expect(only.revoked).toEqual([])
+        await only.member.leave()
+        expect(await other.describeGroup(group)).toEqual([])
       })
 
       it('commits offsets with the writes, from another engine too', async () => {

@@ -1,8 +1,22 @@
 import type { Command } from 'commander'
 import type { RewindOptions } from '../rewind.js'
-import { jobCommand } from './command.js'
+import { command, jobCommand } from './command.js'
 
 export function addJobCommands(weir: Command): void {
+  command(
+    weir,
+    'status [job]',
+    "show each job's state, members, lag, parked messages and dead letters",
+    'weir status order-status --max-lag 30s',
+  )
+    .option('--region <name>', 'only this region of perRegion jobs (default: all that have run)')
+    .option('--watch', 'show it again every 2 seconds')
+    .option('--check', 'exit with 2 if a job needs attention')
+    .option('--max-lag <limit>', 'the same, and also if lag is over a number of records or a duration')
+    .action(async (job: string | undefined, options: object) =>
+      (await import('../status.js')).status(job, options),
+    )
+
   jobCommand(
     weir,
     'why <job> <key>',

@@ -4,6 +4,7 @@ import type {
   FollowListener,
   GroupMember,
   GroupOptions,
+  MemberInfo,
   Position,
   Producer,
   TopicInfo,
@@ -13,7 +14,7 @@ import type {
 } from '../../ports/engine.js'
 import { Compactor } from './compactor.js'
 import { Followers } from './followers.js'
-import { EmbeddedMember } from './member.js'
+import { EmbeddedMember, membersOf } from './member.js'
 import { Partitions } from './partitions.js'
 import { EmbeddedProducer, nextEpoch } from './producer.js'
 import { promised, type Store } from './store.js'
@@ -31,6 +32,15 @@ export class EmbeddedEngine implements Engine {
     this.partitions = new Partitions(store)
     this.followers = new Followers(store, this.partitions)
     this.compactor = new Compactor(store, this.partitions)
+  }
+
+  listTopics(): Promise<string[]> {
+    return this.read(() =>
+      Array.from(
+        this.store.range<['topic', string]>(['topic', ''], ['topic', '\uffff']),
+        ({ key }) => key[1],
+      ),
+    )
   }
 
   describeTopics(names: readonly string[]): Promise<Map<string, TopicInfo>> {
@@ -66,6 +76,10 @@ export class EmbeddedEngine implements Engine {
         ({ topic, partition }) => this.store.get<string>(['note', group, topic, partition]) ?? '',
       ),
     )
+  }
+
+  describeGroup(group: string): Promise<MemberInfo[]> {
+    return this.read(() => membersOf(this.store, group))
   }
 
   follow(from: Position, listener: FollowListener): Following {

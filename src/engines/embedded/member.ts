@@ -3,7 +3,7 @@ import { hostname } from 'node:os'
 import { WeirError } from '../../base/errors.js'
 import { log } from '../../base/log.js'
 import { isAlive } from '../../base/processes.js'
-import type { GroupMember, GroupOptions, Membership } from '../../ports/engine.js'
+import type { GroupMember, GroupOptions, MemberInfo, Membership, TopicPartition } from '../../ports/engine.js'
 import type { Store } from './store.js'
 
 const CHECK_MS = 100
@@ -14,6 +14,8 @@ interface Seat extends Membership {
   readonly pid: number
   /** The end of the session. Zero once the member has left. */
   readonly until: number
+  /** Absent until the member has been given its share. */
+  readonly partitions?: readonly TopicPartition[]
 }
 
 function seatOf(store: Store, group: string): Seat | undefined {
@@ -23,6 +25,13 @@ function seatOf(store: Store, group: string): Seat | undefined {
 export function isCurrent(store: Store, { group, generation, memberId }: Membership): boolean {
   const seat = seatOf(store, group)
   return seat?.generation === generation && seat.memberId === memberId && seat.until > 0
+}
+
+export function membersOf(store: Store, group: string): MemberInfo[] {
+  const seat = seatOf(store, group)
+  if (!seat || isAbandoned(seat)) return []
+  const { memberId, instanceId, host, partitions = [] } = seat
+  return [{ memberId, instanceId, host, partitions }]
 }
 
 function isAbandoned(seat: Seat): boolean {
@@ -53,7 +62,7 @@ export class EmbeddedMember implements GroupMember {
     this.state = 'ended'
     clearInterval(this.timer)
     // If this fails, the session runs out by itself.
-    await this.holdUntil(0).catch(() => {})
+    await this.amendSeat({ until: 0 }).catch(() => {})
   }
 
   private async check(): Promise<void> {
@@ -65,7 +74,7 @@ export class EmbeddedMember implements GroupMember {
       if (this.state === 'joining') await this.join()
       else if (seat?.memberId !== this.memberId) this.revoke(true)
       else if (seat.until - Date.now() < sessionTimeoutMs * 0.7)
-        await this.holdUntil(Date.now() + sessionTimeoutMs)
+        await this.amendSeat({ until: Date.now() + sessionTimeoutMs })
     } catch (error) {
       this.fail(error)
     } finally {
@@ -88,8 +97,10 @@ export class EmbeddedMember implements GroupMember {
     this.membership = membership
     this.saidWaiting = false
     const shares = options.assign([{ memberId, topics, userData: options.userData() }])
+    const partitions = shares.get(memberId) ?? []
     this.state = 'assigned'
-    options.assigned(membership, shares.get(memberId) ?? [])
+    options.assigned(membership, partitions)
+    await this.amendSeat({ partitions })
   }
 
   private mayTake(seat: Seat | undefined): boolean {
@@ -111,11 +122,11 @@ export class EmbeddedMember implements GroupMember {
     return false
   }
 
-  private holdUntil(until: number): Promise<void> {
+  private amendSeat(changes: Partial<Seat>): Promise<void> {
     const { store } = this
     return store.write(() => {
       const seat = seatOf(store, this.options.group)
-      if (seat?.memberId === this.memberId) store.put(['seat', seat.group], { ...seat, until })
+      if (seat?.memberId === this.memberId) store.put(['seat', seat.group], { ...seat, ...changes })
     })
   }
 

@@ -1,9 +1,11 @@
 import type { Engine } from '../../ports/engine.js'
 import { Cluster } from './cluster.js'
 import { KafkaGroupMember } from './group-member.js'
+import { describeGroup } from './groups.js'
 import { Pool } from './network/pool.js'
 import { committedPositions, listOffsets } from './offsets.js'
 import { followOn } from './reading/follower.js'
+import { metadata } from './requests/metadata.js'
 import { type KafkaSettings, parseBrokers } from './settings.js'
 import { createTopics, describeTopics } from './topics.js'
 import { openProducer } from './writing/producer.js'
@@ -24,6 +26,8 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
     })
   return {
     clusterId,
+    listTopics: async () =>
+      (await pool.retry(() => cluster.askAny(metadata('all')))).topics.map(({ name }) => name),
     describeTopics: (names) => describeTopics(cluster, names),
     createTopics: (specs) => createTopics(cluster, specs),
     listOffsets: (partitions, at) => listOffsets(cluster, partitions, at),
@@ -31,6 +35,7 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
       (await committedPositions(cluster, ...query)).map((at) => at?.offset),
     committedNotes: async (...query) =>
       (await committedPositions(cluster, ...query)).map((at) => at?.note ?? ''),
+    describeGroup: (group) => describeGroup(cluster, group),
     follow: followOn(cluster),
     openProducer: (transactionalId) => openProducer(cluster, transactionalId),
     joinGroup: (options) => new KafkaGroupMember(cluster, options),

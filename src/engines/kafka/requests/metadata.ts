@@ -19,13 +19,14 @@ export interface Metadata {
 }
 
 /** kafkajs's version has no topic ids or leader epochs, and fails as a whole on one partition's error. */
-export function metadata(topics: readonly string[]): OwnRequest<Metadata> {
+export function metadata(topics: readonly string[] | 'all'): OwnRequest<Metadata> {
   return {
     name: 'Metadata',
     key: 3,
     version: 10,
     write(out) {
-      out.structs(topics, (name) => out.uuid(NO_ID).string(name))
+      if (topics === 'all') out.length(-1)
+      else out.structs(topics, (name) => out.uuid(NO_ID).string(name))
       // Create no topic, and list no permissions for the cluster or the topics.
       out.int8(0).int8(0).int8(0)
     },

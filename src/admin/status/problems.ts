@@ -1,0 +1,36 @@
+import type { Job } from '../../declarations/job.js'
+import type { JobStatus, Problem } from './shape.js'
+
+/** Unread input is in danger once it has less than this share of its retention left. */
+const LEAST_RETENTION_LEFT = 0.2
+
+/** What someone should see to. `missing` are the inputs that do not exist. */
+export function problemsOf(job: Job, status: JobStatus, missing: readonly string[]): Problem[] {
+  const target = status.region === null ? job.name : `${job.name} --region ${status.region}`
+  const problems: Problem[] = []
+  const add = (kind: Problem['kind'], text: string): void => void problems.push({ kind, text })
+  const { state, rewind, deadLetters } = status
+
+  if (state === 'paused') add('stopped', `It is paused. \`weir resume ${target}\` sets it going.`)
+  if (rewind?.interrupted) add('stopped', `Its rewind was interrupted. \`weir run ${target}\` finishes it.`)
+  if ((state === 'no members' || state === 'never run') && !job.onRequest) {
+    const region = job.perRegion && status.region === null ? ' --region <name>' : ''
+    add('stopped', `Nothing is running it. Start \`weir run ${target}${region}\`.`)
+  }
+  for (const topic of missing) add('missingInput', `Its input ${topic} does not exist. Create it.`)
+  for (const { topic, lost, expiresInMs, retentionMs } of status.inputs) {
+    if (lost > 0) {
+      add(
+        'lostInput',
+        `${topic} has lost ${lost} offsets that the job needs. \`weir run ${target} --skip-missing\` goes on without them.`,
+      )
+    } else if (expiresInMs !== null && expiresInMs < retentionMs! * LEAST_RETENTION_LEFT) {
+      add(
+        'retention',
+        `Unread records of ${topic} are near the end of retention. Catch up, or raise its retention.ms.`,
+      )
+    }
+  }
+  if (deadLetters?.count) add('deadLetters', `It has dead letters. \`weir dlq list ${target}\` shows them.`)
+  return problems
+}
