@@ -1,6 +1,8 @@
+import { join } from 'node:path'
 import { inspect } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { RedisLink } from '../../../src/connectors/redis/connect.js'
+import { freePorts, run, temporaryFolder } from '../../services/processes.js'
 import { startRedis, startRedisCluster } from '../../services/redis.js'
 
 const PASSWORD = 'top,s3cret/@'
@@ -55,4 +57,26 @@ test('a cluster is found from one of its nodes, and a node that is down is an ou
   await expect(setAll()).rejects.toMatchObject({ name: 'Outage' })
   await cluster.nodes[1]!.restart()
   await expect.poll(setAll, { timeout: 20_000 }).toHaveLength(6)
+})
+
+test('rediss:// speaks TLS, and trusts only a known authority', async () => {
+  const folder = await temporaryFolder('tls')
+  onTestFinished(folder.remove)
+  const [key, cert] = ['key', 'cert'].map((name) => join(folder.path, name))
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=redis -addext'
+  await run('openssl', [...request.split(' '), 'subjectAltName=IP:127.0.0.1', '-keyout', key, '-out', cert])
+  const [port] = await freePorts(1)
+  const files = ['--tls-cert-file', cert, '--tls-key-file', key]
+  const server = await startRedis({ args: ['--tls-port', `${port}`, '--tls-auth-clients', 'no', ...files] })
+  onTestFinished(server.stop)
+  const url = `rediss://127.0.0.1:${port}`
+  expect(await failure(linkTo(url))).toMatchObject({ message: expect.stringContaining('certificate') })
+
+  const script = `import { Cache } from 'weir-streams/cache'
+    const cache = new Cache({ localMemory: 1 })
+    await cache.getOrLoad('k', () => 1, { ttl: '1h' })
+    await cache.close()`
+  const env = [`NODE_EXTRA_CA_CERTS=${cert}`, `WEIR_REDIS=${url}`]
+  await run('env', [...env, process.execPath, '--input-type=module'], { input: script })
+  expect(await server.call('exists', 'k')).toBe(1)
 })
