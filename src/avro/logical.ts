@@ -7,6 +7,8 @@ import { refuse, UUID } from './scalars.js'
 import { ReadTap, WriteTap } from './taps.js'
 
 export const MAX_DECIMAL_DIGITS = 10_000
+/** The most that a Buffer reads or writes as a number, which is far faster than as a bigint. */
+const NUMBER_BYTES = 6
 
 /** The type that a value is stored as. */
 export function underlying(type: AvroType): AvroType & { size?: number } {
@@ -16,6 +18,7 @@ export function underlying(type: AvroType): AvroType & { size?: number } {
 export class DecimalType extends builtins.LogicalType {
   readonly precision: number
   readonly scale: number
+  private readonly bound: bigint
 
   constructor(schema: SchemaObject, options: ParseOptions) {
     const { type, size = 0, precision = 0, scale = 0 } = schema
@@ -27,12 +30,13 @@ export class DecimalType extends builtins.LogicalType {
     super(schema, options)
     this.precision = precision
     this.scale = scale
+    this.bound = 10n ** BigInt(precision)
   }
 
   /** Reads `size` bytes that were written with this scale or a smaller one. */
   read(tap: ReadTap, size: number, scale: number): string {
     const start = tap.skip(size)
-    const isSmall = size > 0 && size <= 6
+    const isSmall = size > 0 && size <= NUMBER_BYTES
     const unscaled = isSmall
       ? tap.bytes.readIntBE(start, size)
       : signedOf(tap.bytes.subarray(start, start + size))
@@ -46,7 +50,7 @@ export class DecimalType extends builtins.LogicalType {
 
   _toValue(value: unknown): Buffer {
     const unscaled = unscaledOf(value, this.scale)
-    if (String(unscaled).replace('-', '').length > this.precision) refuse()
+    if (unscaled >= this.bound || unscaled <= -this.bound) refuse()
     return bytesOf(unscaled, this.underlyingType.size)
   }
 
@@ -118,9 +122,22 @@ function signedOf(bytes: Buffer): bigint {
 }
 
 /** Big-endian two's complement, in as few bytes as hold it unless a size is given. */
-function bytesOf(value: bigint, size = ((value < 0n ? ~value : value).toString(2).length >> 3) + 1): Buffer {
-  const hex = BigInt.asUintN(size * 8, value).toString(16)
-  return Buffer.from(hex.padStart(size * 2, '0'), 'hex')
+function bytesOf(value: bigint, size = sizeOf(value < 0n ? ~value : value)): Buffer {
+  if (size > NUMBER_BYTES)
+    return Buffer.from(
+      BigInt.asUintN(size * 8, value)
+        .toString(16)
+        .padStart(size * 2, '0'),
+      'hex',
+    )
+  const bytes = Buffer.allocUnsafe(size)
+  bytes.writeIntBE(Number(value), 0, size)
+  return bytes
+}
+
+function sizeOf(magnitude: bigint): number {
+  const bits = magnitude < 0x1_0000_0000n ? 32 - Math.clz32(Number(magnitude)) : magnitude.toString(2).length
+  return (bits >> 3) + 1
 }
 
 function tooManyDigits(): BadRecord {

@@ -5,7 +5,7 @@ import { isWellFormed } from './taps.js'
 /** The logical type of each date, time and timestamp. avsc freezes its types, so it is kept beside them. */
 export const timeKinds = new WeakMap<AvroType, string>()
 
-export const UUID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i
+export const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i
 
 /** Stops a write. `explain` then finds the path, so that valid values never pay for one. */
 export function refuse(): never {

@@ -1,6 +1,7 @@
 import type { AvroType } from './avsc.js'
 import { ArrayType, MapType, RecordType } from './containers.js'
 import { DecimalType } from './logical.js'
+import { key } from './program.js'
 import { EnumType, timeKinds } from './scalars.js'
 import { OptionalType, UnionType } from './unions.js'
 
@@ -72,8 +73,8 @@ export function literal(value: unknown, indent = ''): string {
   if (typeof value === 'bigint') return `${value}n`
   if (typeof value !== 'object' || value === null) return JSON.stringify(value)
   const isList = Array.isArray(value)
-  const parts = Object.entries(value).map(([key, item]) => {
-    const label = isList ? '' : `${/^[a-z]\w*$/i.test(key) ? key : JSON.stringify(key)}: `
+  const parts = Object.entries(value).map(([name, item]) => {
+    const label = isList ? '' : `${/^[a-z]\w*$/i.test(name) ? name : key(name)}: `
     return label + literal(item, `${indent}  `)
   })
   const line = parts.join(', ')
