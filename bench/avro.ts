@@ -90,7 +90,9 @@ function measure(name: string, definition: unknown, make: () => unknown) {
     return out
   }
   const olderBytes = Array.from({ length: VALUES }, () => Buffer.from(encode(older, make()).written()))
-  const values = olderBytes.map((bytes) => readFramed(upgrading, bytes, 0, bytes.length))
+  // V8 allocates in the old generation for code whose objects live long, so a third reader makes these.
+  const keeper = readerOf(older, current)
+  const values = olderBytes.map((bytes) => readFramed(keeper, bytes, 0, bytes.length))
   const currentBytes = values.map((value) => Buffer.from(encode(current, value).written()))
   const size = Buffer.concat(currentBytes).length / VALUES
   const steps = [
