@@ -19,9 +19,8 @@ test('finds the place of a job whose group Kafka has forgotten, and warns of ret
   await admin.deleteGroups([project.job])
   const raw = { timestamp: Date.now() - 6 * 86_400_000 }
   await project.send(numbered('a', 6, 9).map((event) => ({ ...event, raw })))
-  const near = await status()
-  expect(near.lag.records).toBe(3)
-  expect(kinds(near)).toEqual(['stopped', 'retention'])
+  await eventually(async () => expect((await status()).lag.records).toBe(3))
+  expect(kinds(await status())).toEqual(['stopped', 'retention'])
 
   await admin.deleteTopicRecords({
     topic: project.name('events'),

@@ -6,7 +6,7 @@ import { StatusReader } from '../../src/admin/status/index.js'
 import { takeOver } from '../../src/admin/takeover.js'
 import { LAST_REWIND, TIMELINE } from '../../src/history/orders.js'
 import { readNote } from '../../src/history/records.js'
-import { write } from '../engines/contract.js'
+import { readAll, write } from '../engines/contract.js'
 import { numbered, rewindProject } from '../rewind/support.js'
 import { eventually } from '../support/connection.js'
 import { Event } from '../support/events.js'
@@ -66,10 +66,10 @@ export function lifeScenario(kafka) {
 
     await ok(['snapshot', job, 'now'])
     await ok(['pause', job])
-    expect(await status()).toMatchObject({ state: 'paused', members: [], rate: 0, queued: 2 })
+    await becomes({ state: 'paused', members: [], rate: 0, queued: 2 })
     await runner.stop('SIGKILL')
     await project.rewind('start', '--resend')
-    expect(await status()).toMatchObject({
+    await becomes({
       lag: { records: 17, exact: true },
       parked: null,
       deadLetters: { count: 0 },
@@ -82,9 +82,9 @@ export function lifeScenario(kafka) {
       writer.set(LAST_REWIND, '', { to: '1d' })
       await writer.commit()
       const rewind = { to: '1d', done: 0, total: 3, interrupted: false }
-      expect(await status()).toMatchObject({ state: 'rewinding', rewind, members: [] })
+      await becomes({ state: 'rewinding', rewind, members: [] })
     })
-    expect(await status()).toMatchObject({ state: 'rewinding', rewind: { interrupted: true } })
+    await becomes({ state: 'rewinding', rewind: { interrupted: true } })
   }, 120_000)
 }
 
@@ -148,6 +148,9 @@ export function statusScenarios(kafka) {
       write({ topic, partition: 0 }, records, 2 ** 19),
     )
     await (await engine.openProducer(project.name('bulk'))).commit({ writes })
+    // Kafka shows a transaction a moment after its commit, and status does not wait for that.
+    await Promise.all(writes.map((at) => readAll(engine, at, 2799)))
+    await engine.committedOffsets(job, [shuffle], { stable: true })
 
     let slices = 0
     const follow = (from, { slice, error }) =>
