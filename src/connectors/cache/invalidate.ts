@@ -5,6 +5,7 @@ import type { Message } from '../../declarations/message.js'
 import { effect } from '../../operators/effect.js'
 import { cacheKey, type Cache } from './cache.js'
 import { floorOf, keysBefore, withFormerKeys, type KeysOf, type WithFormerKeys } from './former-keys.js'
+import type { Floor } from './store.js'
 
 /** Messages whose keys may be on their way at once: enough to keep several batches in flight. */
 const CONCURRENCY = 4000
@@ -38,15 +39,23 @@ export function invalidate<M extends Message>(
     if (typeof given === 'string') return [cacheKey(given)]
     return [given].flat().filter(isKey).map(cacheKey)
   }
+  // Hundreds of messages share a batch, and so its promise.
+  let batch: Promise<void> | undefined
+  let outcome: Promise<void>
+  const enqueue = (key: string, floor: Floor): Promise<void> => {
+    const sent = cache.enqueue(key, floor)
+    if (sent !== batch) outcome = (batch = sent).catch(asOutage)
+    return outcome
+  }
   const send = (message: WithFormerKeys<M>): Promise<unknown> | undefined => {
     const floor = floorOf(message)
     const current = keysOf(message)
     const former = message.formerCacheKeys ?? (remember === false ? keysBefore(keysOf, message) : [])
-    const batches: Promise<void>[] = []
-    const add = (batch: Promise<void>): unknown => batches.includes(batch) || batches.push(batch)
-    for (const key of former) if (!current.includes(key)) add(cache.enqueue(key, { ...floor, gone: true }))
-    for (const key of current) add(cache.enqueue(key, floor))
-    return (batches.length === 1 ? batches[0]! : Promise.all(batches)).catch(asOutage)
+    const outcomes: Promise<void>[] = []
+    for (const key of former)
+      if (!current.includes(key)) outcomes.push(enqueue(key, { ...floor, gone: true }))
+    for (const key of current) outcomes.push(enqueue(key, floor))
+    return outcomes[0] === outcomes.at(-1) ? outcomes[0] : Promise.all(outcomes)
   }
   return (source) =>
     source.pipe(

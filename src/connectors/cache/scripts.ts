@@ -46,16 +46,23 @@ local values, floors, floorEnd = {}, cjson.decode(ARGV[2]), now + ARGV[1]
 for i = 1, #KEYS / 2 do values[i] = KEYS[2 * i - 1] end
 -- First, because a Redis that is full lets a script go on once it has written.
 redis.call('DEL', unpack(values))
+local fresh = opened(nil)
+fresh[SINCE], fresh[FLOOR_END] = now, floorEnd
 for i = 1, #values do
-  local guard = opened(redis.call('GET', KEYS[2 * i]))
   local epoch, version = floors[3 * i - 2], floors[3 * i - 1]
-  local below = epoch < guard[EPOCH]
-    or (epoch == guard[EPOCH] and guard[GONE] == 0 and version >= 0 and version < guard[VERSION])
-  if not below or guard[FLOOR_END] <= now then
-    guard[EPOCH], guard[VERSION], guard[GONE], guard[SINCE], guard[FLOOR_END] = epoch, version, floors[3 * i], now, floorEnd
+  fresh[EPOCH], fresh[VERSION], fresh[GONE] = epoch, version, floors[3 * i]
+  -- Most keys have no guard, and take this one command.
+  local packed = redis.call('SET', KEYS[2 * i], cmsgpack.pack(fresh), 'PX', ARGV[1], 'NX', 'GET')
+  if packed then
+    local guard = opened(packed)
+    local below = epoch < guard[EPOCH]
+      or (epoch == guard[EPOCH] and guard[GONE] == 0 and version >= 0 and version < guard[VERSION])
+    if not below or guard[FLOOR_END] <= now then
+      for field = EPOCH, FLOOR_END do guard[field] = fresh[field] end
+    end
+    guard[SPOILT] = 1
+    save(KEYS[2 * i], guard)
   end
-  guard[SPOILT] = 1
-  save(KEYS[2 * i], guard)
 end
 `
 
