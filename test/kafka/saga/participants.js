@@ -7,6 +7,8 @@ import * as topics from '../schemas/checkout.js'
 const LATE = '5s'
 
 const chance = (percent, ...seed) => hash('md5', seed.join(), 'buffer').readUInt32BE() % 100 < percent
+/** The first batch starts under a long timeout, so it must not depend on one. */
+const mayWait = (key) => Number(key.slice('order-'.length)) >= 2500
 const record = (name, fields) =>
   avro({ type: 'record', name, fields: Object.entries(fields).map(([name, type]) => ({ name, type })) })
 const Memory = record('Memory', { ids: { type: 'array', items: 'string' }, cents: 'int' })
@@ -35,11 +37,12 @@ function service(name, requests, replies, [done, refused, undone], requestOf = (
     const ids = state?.ids ?? []
     const undoing = type === 'refund' || type === 'cancel'
     if (ids.includes(event_id)) return undoing && reply(context, undone)
-    const missed = undoing && !ids.includes('missed') && chance(15, name, key, 'miss')
+    const missed = undoing && mayWait(key) && !ids.includes('missed') && chance(15, name, key, 'miss')
     setState({ ids: [...ids, missed ? 'missed' : event_id], cents })
     if (undoing) return missed || act(context, undone)
     context.publish(ledger, { type: `${name} asked`, cents })
-    if (chance(3, name, key, 'silent')) context.publish(ledger, { type: `${name} silent`, cents })
+    if (mayWait(key) && chance(3, name, key, 'silent'))
+      context.publish(ledger, { type: `${name} silent`, cents })
     else if (chance(6, name, key, 'late')) context.setTimer('late', LATE)
     else decide(context)
   }
@@ -68,4 +71,3 @@ export const restaurants = service(
   ANSWERS,
   ({ key, value }) => value.status === 'asked' && { event_id: key },
 )
-export { ledger }

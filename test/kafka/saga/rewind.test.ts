@@ -6,7 +6,7 @@ const event = (key, type, more = {}) => ({ event_id: `${key}/${type}`, key, type
 const paid = (key, type) => event(key, type, { cents: 900 })
 
 test('a replay reaches the same ends under the same ids, and an open refund is still retried', async () => {
-  const project = exampleProject('checkout-saga', '500ms')
+  const project = await exampleProject('checkout-saga', '500ms')
   const job = project.name('checkout-saga')
   const statuses = async () =>
     Object.fromEntries(
@@ -16,13 +16,14 @@ test('a replay reaches the same ends under the same ids, and an open refund is s
   const refunds = async (key) =>
     (await commands()).filter((sent) => sent.key === key && sent.type === 'refund')
 
+  await project.create({ checkouts: 2, 'payment-replies': 2, 'kitchen-replies': 2 })
   await project.publish('kitchen-replies', [event('done', 'accepted')])
   await project.publish('payment-replies', [paid('done', 'charged')])
   await project.publish(
     'checkouts',
     ['done', 'late', 'open'].map((key) => ({ event_id: key, key, cents: 900 })),
   )
-  let runner = project.start(['run', job, '--create-topics'])
+  let runner = project.start(['run', '--threads', '1', job, '--create-topics'])
   await eventually(async () =>
     expect(await statuses()).toMatchObject({ late: 'compensated', open: 'compensated' }),
   )
@@ -36,7 +37,7 @@ test('a replay reaches the same ends under the same ids, and an open refund is s
 
   const before = await commands()
   await project.ok(['rewind', job, '--to', 'start', '--no-resend', '--yes'])
-  runner = project.start(['run', job])
+  runner = project.start(['run', '--threads', '1', job])
   await eventually(async () => expect((await commands()).length).toBeGreaterThan(before.length))
   await runner.stop()
   expect(await statuses()).toEqual(ends)
@@ -45,7 +46,7 @@ test('a replay reaches the same ends under the same ids, and an open refund is s
   expect(await project.events('kitchen-commands')).toMatchObject([{ key: 'done' }])
 
   await project.ok(['rewind', job, '--to', 'start', '--resend', '--yes'])
-  await project.ok(['run', job, '--until-idle'])
+  await project.ok(['run', '--threads', '1', job, '--until-idle'])
   const ids = (events) => new Set(events.map(({ key, type, event_id }) => `${key} ${type} ${event_id}`))
   const after = await commands()
   expect(settled(after)).toBe(settled(before) + 3)
