@@ -46,6 +46,8 @@ export interface JobOptions<From, Inject> {
   readonly perRegion?: boolean
   /** `weir run` starts it only when it is named. */
   readonly onRequest?: boolean
+  /** Keeps a copy of each partition's state on a second runner, which can take over without a restore. */
+  readonly standby?: boolean
   /** For a message whose handling throws. Default: 3 attempts, from 100 ms apart. */
   readonly retry?: RetryOptions
   /** When failures stop the job. Default: 100 keys in a row, or over half of 1,000 messages. */
@@ -67,6 +69,7 @@ export interface Job<From = Inputs, Inject = Injections> {
   readonly start: 'oldest' | 'new' | { readonly backMs: number }
   readonly perRegion: boolean
   readonly onRequest: boolean
+  readonly standby: boolean
   readonly retry: RetryPolicy
   readonly stopAfter: { readonly inARow: number; readonly share: number }
   readonly timeoutMs: number
@@ -84,6 +87,7 @@ const OPTIONS = [
   'start',
   'perRegion',
   'onRequest',
+  'standby',
   'retry',
   'stopAfter',
   'timeout',
@@ -120,6 +124,7 @@ export function job<const From extends Inputs, const Inject extends Injections =
         : { backMs: parseDuration(`start of ${where}, unless it is 'oldest' or 'new',`, start) },
     perRegion: flag(`perRegion of ${where}`, options.perRegion),
     onRequest: flag(`onRequest of ${where}`, options.onRequest),
+    standby: flag(`standby of ${where}`, options.standby),
     retry: retryPolicy(where, options.retry, { attempts: 3, delayMs: 100 }),
     stopAfter: failureLimits(where, options.stopAfter),
     timeoutMs: parseDuration(`timeout of ${where}`, options.timeout ?? '30s'),

@@ -57,6 +57,8 @@ export interface Engine {
 
   /** Fences every earlier producer with this id, and settles the transaction that it left open. */
   openProducer(transactionalId: string): Promise<Producer>
+  /** Visits the id of each transaction that readers have to wait for. Rejects only once it has visited all it can. */
+  eachOpenTransaction(visit: (transactionalId: string) => Promise<void>): Promise<void>
   joinGroup(options: GroupOptions): GroupMember
 
   /** Ends polls and connections at once, and leaves nothing that keeps the process alive. */
@@ -186,6 +188,11 @@ export interface GroupMember {
 /** The generation is over, or the producer was replaced or timed out. */
 export class Fenced extends WeirError {
   override readonly name = 'Fenced'
+}
+
+/** The topic takes no record with such a timestamp. */
+export class TimestampRefused extends WeirError {
+  override readonly name = 'TimestampRefused'
 }
 
 export class OffsetOutOfRange extends WeirError {

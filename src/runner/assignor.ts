@@ -2,6 +2,8 @@ export interface Claimant {
   readonly id: string
   /** The tasks that it ran last. */
   readonly owned: readonly number[]
+  /** Those of which it kept a standby copy. */
+  readonly followed: readonly number[]
   /** Those whose state it has on disk. */
   readonly saved: readonly number[]
 }
@@ -28,8 +30,30 @@ export function assignTasks(tasks: readonly number[], claimants: readonly Claima
     }
   }
   give(({ owned }) => owned)
+  give(({ followed }) => followed)
   give(({ saved }) => saved)
   give(() => free)
   for (const share of shares.values()) share.sort((a, b) => a - b)
   return shares
+}
+
+/** Gives each task a standby on another member, such that the standbys of any one member's tasks can take over evenly. */
+export function assignStandbys(
+  shares: ReadonlyMap<string, readonly number[]>,
+  claimants: readonly Claimant[],
+): Map<string, number[]> {
+  const standbys = new Map(claimants.map(({ id }): [string, number[]] => [id, []]))
+  for (const [owner, tasks] of shares) {
+    const others = claimants.filter(({ id }) => id !== owner)
+    if (others.length === 0) break
+    // The same as would happen if the owner died now. One that has just given a task up has its state too.
+    const heirs = others.map(({ id, owned, followed, saved }) => {
+      return { id, owned: shares.get(id)!, followed: [...followed, ...owned], saved }
+    })
+    const all = [...heirs.flatMap(({ owned }) => owned), ...tasks]
+    heirs.sort((a, b) => standbys.get(a.id)!.length - standbys.get(b.id)!.length)
+    for (const [heir, share] of assignTasks(all, heirs))
+      standbys.get(heir)!.push(...share.filter((task) => tasks.includes(task)))
+  }
+  return standbys
 }

@@ -9,12 +9,13 @@ import { Tenure } from '../runtime/tenure.js'
 import { IntakeRunner } from './intake-runner.js'
 import type { LoadedJob } from './loaded-jobs.js'
 import { persist } from './persist.js'
+import { standBy } from './standby.js'
+import type { Share } from './thread-shares.js'
 
 /** What the main thread gives one worker to do, for one generation. */
-export interface Assignment {
+export interface Assignment extends Share {
   readonly plan: Plan
   readonly member: Membership
-  readonly partitions: readonly number[]
   readonly transactionalId: string
   readonly folder: string
   readonly budget: number
@@ -52,7 +53,14 @@ export class JobHost {
   /** Resolves once suspended. Rejects if the job cannot go on. */
   async serve(assignment: Assignment): Promise<void> {
     const { signal } = (this.suspended = new AbortController())
-    const work = [this.keepServing(assignment, signal)]
+    const states = (this.states ??= new LocalStates(assignment.folder))
+    const { engine } = this.services
+    const betweenCommits = () => this.tenure?.committing?.catch(() => {})
+    this.tenure = undefined
+    const work = assignment.standbys.map((partition) =>
+      standBy(states, { ...assignment, engine, partition, signal, betweenCommits }),
+    )
+    if (assignment.partitions.length > 0) work.push(this.keepServing(assignment, states, signal))
     if (this.intake && assignment.partitions.includes(0)) work.push(this.intake.run(assignment.plan, signal))
     this.serving = Promise.allSettled(work)
     await Promise.all(work)
@@ -74,10 +82,13 @@ export class JobHost {
     return { busy: Boolean(this.tenure?.busy || this.intake?.busy), figures: this.totals, waiting }
   }
 
-  private async keepServing(assignment: Assignment, suspended: AbortSignal): Promise<void> {
+  private async keepServing(
+    assignment: Assignment,
+    states: LocalStates,
+    suspended: AbortSignal,
+  ): Promise<void> {
     const { loaded, limits, totals, working } = this
     const { engine, codecs } = this.services
-    const states = (this.states ??= new LocalStates(assignment.folder))
     const topics = new Map(assignment.plan.topics)
     const addTopic = async (topic: Topic): Promise<void> => {
       const found = await requireTopics(this.services, [topic], assignment.createTopics)

@@ -1,17 +1,18 @@
-import { Outage } from '../base/errors.js'
-import { log } from '../base/log.js'
+import { messageOf, Outage } from '../base/errors.js'
+import { log, warnRarely } from '../base/log.js'
 import type { Engine, GroupMember, Membership, TopicPartition } from '../ports/engine.js'
 import { Control } from '../runtime/control.js'
 import type { Plan } from '../runtime/plan.js'
 import { catchUp } from '../runtime/progress.js'
 import { addFigures, noFigures } from '../runtime/tally.js'
 import { savedPartitions } from '../state/files.js'
-import { assignTasks } from './assignor.js'
-import { assignGroup } from './group-assignment.js'
+import { fenceAbandoned, transactionalIdOf } from './fencing.js'
+import { assignGroup, type Claim } from './group-assignment.js'
 import { watchHalts, type Halt } from './halts.js'
 import type { HostStatus } from './job-host.js'
 import type { Slot } from './slot.js'
 import { unlessGone, type Thread } from './thread.js'
+import { shareOut, statesOf, type Share } from './thread-shares.js'
 import type { Threads } from './threads.js'
 
 const CHECK_PARTITIONS_MS = 5000
@@ -26,6 +27,7 @@ export interface JobRunnerOptions {
   readonly slot: Slot
   readonly memoryBytes: number
   readonly sessionTimeoutMs: number
+  readonly standby: boolean
   readonly skipMissing: boolean
   readonly createTopics: boolean
   failed(error: unknown): void
@@ -35,7 +37,7 @@ export interface JobRunnerOptions {
 export class JobRunner {
   private member: GroupMember | undefined
   private generation = -1
-  private shares = new Map<string, number[]>()
+  private shares = new Map<string, Share>()
   private readonly used = new Set<Thread>()
   private serving = false
   private paused = false
@@ -89,19 +91,24 @@ export class JobRunner {
       instanceId: slot.instanceId,
       topics: [...this.plan.inputs, this.plan.shuffleTopic],
       sessionTimeoutMs,
-      userData: () => {
-        const owned = [...this.shares.values()].flat()
-        return Buffer.from(
-          JSON.stringify({ generation: this.generation, owned, saved: savedPartitions(slot.folder) }),
-        )
-      },
-      assign: (candidates) => assignGroup(this.plan, candidates),
+      userData: () => Buffer.from(JSON.stringify(this.claim())),
+      assign: (candidates) => assignGroup(this.plan, candidates, this.options.standby),
       assigned: (member, partitions) =>
         void this.inTurn(async () => this.member === own && this.serve(member, partitions)),
       revoked: (lost) => this.inTurn(() => this.suspend(!lost)),
       failed: (error) => this.options.failed(error),
     })
     return own
+  }
+
+  private claim(): Claim {
+    const shares = [...this.shares.values()]
+    return {
+      generation: this.generation,
+      owned: shares.flatMap(({ partitions }) => partitions),
+      followed: shares.flatMap(({ standbys }) => standbys),
+      saved: savedPartitions(this.options.slot.folder),
+    }
   }
 
   /** Gives the tasks up and takes them again, from their last commit. */
@@ -143,45 +150,43 @@ export class JobRunner {
     if (this.stopped) return
     const { threads, threadOrder, slot, memoryBytes, skipMissing, createTopics } = this.options
     const { plan } = this
-    const tasks = assigned
-      .filter(({ topic }) => topic === plan.shuffleTopic)
-      .map(({ partition }) => partition)
-    const claimants = threadOrder.map((index) => ({
-      id: String(index),
-      owned: this.shares.get(String(index)) ?? [],
-      saved: [],
-    }))
     this.generation = member.generation
-    this.shares = assignTasks(tasks, claimants)
-    log.info(`${plan.job}: running ${tasks.length} of ${plan.partitions} partitions`)
+    this.shares = shareOut(plan, assigned, threadOrder.map(String), this.shares)
+    const { owned, followed } = this.claim()
+    const standingBy = followed.length > 0 ? `, and standing by for ${followed.length}` : ''
+    log.info(`${plan.job}: running ${owned.length} of ${plan.partitions} partitions${standingBy}`)
+    this.fence(member)
 
-    const busy = [...this.shares].filter(([, partitions]) => partitions.length > 0)
     const shares = new Map(
       await Promise.all(
-        busy.map(async ([id, partitions]) => [await threads.ready(Number(id)), { id, partitions }] as const),
+        [...this.shares].map(
+          async ([id, share]) => [await threads.ready(Number(id)), { id, ...share }] as const,
+        ),
       ),
     )
     // A task that changes thread must have closed its file before it is opened again.
-    await this.onThreads((thread) => thread.call('release', plan.job, shares.get(thread)?.partitions ?? []))
-    const budget = Math.min(memoryBytes / tasks.length, MAX_TASK_BYTES)
-    for (const [thread, { id, partitions }] of shares) {
-      const transactionalId = `weir.${plan.group}.${slot.instanceId}.${id}`
+    await this.onThreads((thread) => {
+      const share = shares.get(thread)
+      return thread.call('release', plan.job, share ? statesOf(share) : [])
+    })
+    const budget = Math.min(memoryBytes / (owned.length + followed.length), MAX_TASK_BYTES)
+    const common = { plan, member, folder: slot.folder, budget, skipMissing, createTopics }
+    for (const [thread, { id, ...share }] of shares) {
       this.used.add(thread)
       thread
-        .call('serve', plan.job, {
-          plan,
-          member,
-          partitions,
-          transactionalId,
-          folder: slot.folder,
-          budget,
-          skipMissing,
-          createTopics,
-        })
+        .call('serve', plan.job, { ...common, ...share, transactionalId: transactionalIdOf(member, id) })
         .catch(unlessGone)
         .catch((error: unknown) => this.options.failed(error))
     }
     this.serving = true
+  }
+
+  /** If it fails, the brokers' timeout does the same a little later. */
+  private fence(member: Membership): void {
+    const writing = [...this.shares].flatMap(([id, { partitions }]) => (partitions.length > 0 ? [id] : []))
+    fenceAbandoned(this.options.engine, member, writing).catch((error: unknown) => {
+      if (!(error instanceof Outage || this.stopped)) warnRarely(`${this.plan.job}: ${messageOf(error)}`)
+    })
   }
 
   private async suspend(commit: boolean): Promise<void> {

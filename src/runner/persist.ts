@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { backoffMs } from '../base/calls.js'
 import { Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
-import { Fenced } from '../ports/engine.js'
+import { Fenced, TimestampRefused } from '../ports/engine.js'
 
 const FIRST_PAUSE_MS = 100
 const LONGEST_PAUSE_MS = 2000
@@ -17,7 +17,9 @@ export async function persist(
     try {
       await attempt()
     } catch (error) {
-      if (!(error instanceof Fenced || error instanceof Outage)) throw error
+      // A job stamps its records by the clock, so a refused time passes when that is set right.
+      if (!(error instanceof Fenced || error instanceof Outage || error instanceof TimestampRefused))
+        throw error
       // If the generation is over, the main thread hears of it with its next heartbeat.
       warnRarely(`${warning}: ${error.message}`)
       const pause = Math.min(backoffMs(FIRST_PAUSE_MS, failures), LONGEST_PAUSE_MS)

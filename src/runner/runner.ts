@@ -61,7 +61,7 @@ export class Runner {
       summaries.map(({ group }) => group),
     )
     const planner = await threads.ready(0)
-    for (const [at, { name }] of summaries.entries()) {
+    for (const [at, { name, standby }] of summaries.entries()) {
       const plan = await planner.call('plan', name, options.createTopics ?? false).catch((error: unknown) => {
         throw error instanceof WeirError ? new WeirError(`${name} cannot start. ${error.message}`) : error
       })
@@ -72,6 +72,7 @@ export class Runner {
         slot: slots[at]!,
         memoryBytes: settings.memoryBytes / summaries.length,
         sessionTimeoutMs: settings.sessionTimeoutMs,
+        standby,
         skipMissing: options.skipMissing ?? false,
         createTopics: options.createTopics ?? false,
         failed: (error) => this.fail(job, error),

@@ -14,6 +14,7 @@ export interface JobSummary {
   readonly name: string
   readonly group: string
   readonly timeoutMs: number
+  readonly standby: boolean
 }
 
 /** The index of the job and the partition that is running, which the main thread can read while this one hangs. */
@@ -35,7 +36,7 @@ const api = {
       }
       const { job, group } = loaded
       jobs.set(job.name, { loaded, host: new JobHost(loaded, services!, working) })
-      return { name: job.name, group, timeoutMs: job.timeoutMs }
+      return { name: job.name, group, timeoutMs: job.timeoutMs, standby: job.standby }
     })
   },
   async plan(name: string, createTopics: boolean): Promise<Plan> {

@@ -6,7 +6,7 @@ import {
   type NotedPosition,
   type Position,
 } from '../ports/engine.js'
-import type { State } from '../state/state.js'
+import { SAVE_EVERY_MS, type State } from '../state/state.js'
 import { Ledger } from './ledger.js'
 import { Marks } from './marks.js'
 import type { Batches } from './outbox.js'
@@ -15,8 +15,6 @@ import { Reporter, type RestoreNotes } from './reports.js'
 import { restore } from './restore.js'
 import { lostInput, startPositions } from './start-positions.js'
 import { Task, type Sealed, type TaskContext } from './task.js'
-
-const SAVE_EVERY_MS = 30_000
 
 export interface OwnerOptions {
   readonly engine: Engine

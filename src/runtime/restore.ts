@@ -45,7 +45,11 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
   if (doubts[0])
     log.info(`${plan.job}: rebuilding the local state of partition ${partition}, as ${doubts[0]}`)
   const fresh = doubts.length > 0 || Object.keys(local.changelogs).length === 0
-  if (fresh) await local.disk?.discard()
+  if (fresh) {
+    // So that it is not trusted if this is cut short and it comes here again.
+    local.changelogs = {}
+    await local.disk?.discard()
+  }
   const state = fresh ? new State(local.disk) : local
 
   const left = (): number =>
@@ -85,6 +89,7 @@ async function replay(
     offset = Math.min(slice.nextOffset, end)
     state.changelogs[from.topic] = { identity, offset }
     moved()
+    state.sweep()
     if (state.cells.bytesUsed <= budget) continue
     await options.betweenCommits?.()
     state.save(budget)

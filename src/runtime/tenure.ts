@@ -4,6 +4,7 @@ import { log, warnRarely } from '../base/log.js'
 import { readRewinds, type Rewinds } from '../history/orders.js'
 import { finishRewind, tasksBehind } from '../history/pending-rewind.js'
 import type { Engine, Membership, Producer } from '../ports/engine.js'
+import { watchClock } from './clock-watch.js'
 import { Committer, MAX_UNCOMMITTED_BYTES } from './committer.js'
 import { Control } from './control.js'
 import type { LocalStates } from './local-states.js'
@@ -46,6 +47,7 @@ export class Tenure {
   private readonly shared = new Map<string, unknown>()
   private readonly restoreNotes = new RestoreNotes()
   private failure: { readonly error: unknown } | undefined
+  private committer: Committer | undefined
   private endBy: number | undefined
   private wakeUp: (() => void) | undefined
 
@@ -60,16 +62,23 @@ export class Tenure {
     return opening || tasks.some((owned) => owned.committing || owned.changed || owned.task.busy)
   }
 
+  /** The transaction in flight. */
+  get committing(): Promise<void> | undefined {
+    return this.committer?.inFlight
+  }
+
   /** Runs until `end`. Whatever it did not commit is discarded, however it ends. */
   async run(): Promise<void> {
     const { engine, member, partitions, transactionalId, totals, states } = this.options
     const producer = await engine.openProducer(transactionalId)
-    const committer = new Committer(producer, member, totals)
+    const committer = (this.committer = new Committer(producer, member, totals))
+    const checkClock = watchClock()
     const openings: Promise<void>[] = []
     try {
       const rewinds = await this.catchUpWithRewinds(producer)
-      openings.push(...partitions.map((partition) => this.watch(this.open(partition, rewinds, committer))))
+      openings.push(...partitions.map((partition) => this.watch(this.open(partition, rewinds))))
       while (!this.over(committer)) {
+        checkClock()
         const worked = this.work(committer)
         const wakeAt = Math.min(
           this.noteRestores(committer),
@@ -127,7 +136,7 @@ export class Tenure {
     return rewinds
   }
 
-  private async open(partition: number, rewinds: Rewinds, committer: Committer): Promise<void> {
+  private async open(partition: number, rewinds: Rewinds): Promise<void> {
     const { options, horizon, restoreNotes } = this
     const context = {
       ...options.context,
@@ -139,15 +148,15 @@ export class Tenure {
       wake: () => this.wake(),
     }
     const local = options.states.take(partition)
-    this.tasks.push(
-      await OwnedTask.open(partition, local, {
-        ...options,
-        context,
-        restoreNotes,
-        betweenCommits: () => committer.inFlight,
-        signal: this.stopping.signal,
-      }),
-    )
+    const { signal } = this.stopping
+    const owner = { ...options, context, restoreNotes, betweenCommits: () => this.committing, signal }
+    try {
+      this.tasks.push(await OwnedTask.open(partition, local, owner))
+    } catch (error) {
+      // One rebalance often follows another, and what was warm should stay so.
+      if (signal.aborted && local.uncommittedBytes === 0) options.states.putBack(partition, local)
+      throw error
+    }
   }
 
   private work(committer: Committer): boolean {

@@ -10,6 +10,7 @@ import { UndoLog, type Stamp } from './undo-log.js'
 const MAX_STORES = 256
 const LEAST_SWEPT_BYTES = 2 ** 20
 const TABLE_SIGN = '#'
+export const SAVE_EVERY_MS = 30_000
 export const LEDGER_STORE = '@task'
 
 /** One named set of keys in a task's state: a table's rows, or an operator's own. */

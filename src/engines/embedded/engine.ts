@@ -98,6 +98,11 @@ export class EmbeddedEngine implements Engine {
     return new EmbeddedProducer(this.store, this.partitions, transactionalId, epoch, committed)
   }
 
+  /** A transaction here is stored whole when it commits, so no reader ever waits for one. */
+  eachOpenTransaction(): Promise<void> {
+    return Promise.resolve()
+  }
+
   joinGroup(options: GroupOptions): GroupMember {
     const member = new EmbeddedMember(this.store, options)
     this.members.push(member)

@@ -1,5 +1,5 @@
 import { Outage, WeirError } from '../../base/errors.js'
-import { Fenced, type TopicPartition } from '../../ports/engine.js'
+import { Fenced, TimestampRefused, type TopicPartition } from '../../ports/engine.js'
 
 /** The codes of Kafka's protocol on which some caller acts. */
 export const CODE = {
@@ -70,7 +70,10 @@ const MEANINGS: Record<number, Meaning | undefined> = {
   29: denied('what the job does with the topic (Describe, DescribeConfigs, Read, Write or Create)'),
   30: denied('Read on the group'),
   31: denied('this operation on the cluster'),
-  32: [WeirError, "a record's timestamp is outside the topic's message.timestamp limits"],
+  32: [
+    TimestampRefused,
+    "a record's timestamp is outside the topic's message.timestamp limits. Check this machine's clock",
+  ],
   41: [Outage, 'the controller is changing'],
   45: OUT_OF_STEP,
   47: REPLACED,

@@ -4,6 +4,7 @@ import { KafkaGroupMember } from './group-member.js'
 import { describeGroup } from './groups.js'
 import { Pool } from './network/pool.js'
 import { committedPositions, listOffsets } from './offsets.js'
+import { eachOpenTransaction } from './open-transactions.js'
 import { followOn } from './reading/follower.js'
 import { metadata } from './requests/metadata.js'
 import { type KafkaSettings, parseBrokers } from './settings.js'
@@ -38,6 +39,7 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
     describeGroup: (group) => describeGroup(cluster, group),
     follow: followOn(cluster),
     openProducer: (transactionalId) => openProducer(cluster, transactionalId),
+    eachOpenTransaction: (visit) => eachOpenTransaction(cluster, visit),
     joinGroup: (options) => new KafkaGroupMember(cluster, options),
     close: () => Promise.resolve(pool.close()),
   }

@@ -23,7 +23,7 @@ export class Connection {
     private readonly settings: KafkaSettings,
   ) {
     this.channel = new Channel(address, settings, {
-      heard: () => (this.heardAt = Date.now()),
+      heard: () => (this.heardAt = performance.now()),
       ended: (cause) => this.end(cause),
     })
     this.ready = this.watch(() => this.handshake(), 0).then((found) => (this.capabilities = found))
@@ -64,10 +64,11 @@ export class Connection {
   /** Runs an exchange, and ends the connection if it fails or the broker falls silent. */
   private async watch<T>(exchange: () => Promise<T>, waitMs: number): Promise<T> {
     if (this.failure) throw this.failure
-    const startedAt = Date.now()
+    const startedAt = performance.now()
     const limit = waitMs + SILENCE_MS
     const check = (final: boolean): void => {
-      const left = Math.max(startedAt, this.heardAt, this.channel.throttledUntil) + limit - Date.now()
+      const quietMs = performance.now() - Math.max(startedAt, this.heardAt)
+      const left = limit - Math.min(quietMs, Date.now() - this.channel.throttledUntil)
       // After a blocked event loop, timers run before the reply that is already here is read.
       if (left > 0 || !final) timer = setTimeout(check, Math.max(left, 20), left <= 0)
       else this.end(new Silence())

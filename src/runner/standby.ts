@@ -1,0 +1,31 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { messageOf, Outage } from '../base/errors.js'
+import { warnRarely } from '../base/log.js'
+import type { LocalStates } from '../runtime/local-states.js'
+import { restore, type RestoreOptions } from '../runtime/restore.js'
+import { SAVE_EVERY_MS } from '../state/state.js'
+
+const FOLLOW_EVERY_MS = 500
+
+/** Keeps a copy of a task's state close behind its owner, until `signal` aborts. Its failure stops no job. */
+export async function standBy(states: LocalStates, options: RestoreOptions): Promise<void> {
+  const { plan, partition, budget, signal } = options
+  let state = states.take(partition)
+  let savedAt = performance.now()
+  while (!signal.aborted) {
+    try {
+      state = await restore(state, options)
+      if (state.unsaved && performance.now() - savedAt > SAVE_EVERY_MS) {
+        await options.betweenCommits?.()
+        state.save(budget)
+        savedAt = performance.now()
+      }
+    } catch (error) {
+      if (signal.aborted) break
+      warnRarely(`${plan.job}: the standby copy of partition ${partition} is behind. ${messageOf(error)}`)
+      if (!(error instanceof Outage)) return
+    }
+    await sleep(FOLLOW_EVERY_MS, undefined, { signal }).catch(() => {})
+  }
+  states.putBack(partition, state)
+}
