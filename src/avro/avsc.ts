@@ -50,7 +50,6 @@ export interface AvroType extends Reader {
   readonly aliases?: readonly string[]
   readonly doc?: string
   isValid(value: unknown, options: { noUndeclaredFields: true; errorHook?: unknown }): boolean
-  createResolver(writer: AvroType, options?: object): Reader
   _check(value: unknown, flags?: number, hook?: FaultHook, path?: string[]): boolean
   _copy(value: unknown, options?: CopyOptions): unknown
 }

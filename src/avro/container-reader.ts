@@ -1,27 +1,18 @@
-import { createRequire } from 'node:module'
-import { BadRecord, messageOf } from '../base/errors.js'
+import { BadRecord, messageOf, SchemaMismatch } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
-import { inflate, TooLarge, unsnappy, unzstd, type Expand } from '../records/decompress.js'
+import { TooLarge } from '../records/decompress.js'
 import type { AvroType, Reader } from './avsc.js'
+import { BLOCK_CODECS, type BlockCodec } from './block-codecs.js'
 import type { ByteStream } from './byte-stream.js'
 import { CONTAINER_MAGIC, MARKER_BYTES } from './container-writer.js'
 import { parseType } from './parse-type.js'
+import { readerOf } from './resolve.js'
 import { MAX_EMPTY_ITEMS, ReadTap } from './taps.js'
 
 /** For the header, and for a block both as stored and as expanded. */
 export const MAX_BLOCK_BYTES = 64 * 2 ** 20
 const MOST_METADATA = 10_000
 const LONGEST_VARINT = 10
-const CHECKSUM_BYTES = 4
-
-const require = createRequire(import.meta.url)
-
-const CODECS = new Map<string, Expand>([
-  ['null', (stored) => stored],
-  ['deflate', inflate],
-  ['snappy', checkedSnappy],
-  ['zstandard', unzstd],
-])
 
 /** Reads an Avro container file a block at a time. Whatever is wrong with the file is a `BadRecord`. */
 export class ContainerReader {
@@ -29,10 +20,10 @@ export class ContainerReader {
     await exactly(input, CONTAINER_MAGIC.length)
     const metadata = await readMetadata(input)
     const codec = metadata.get('avro.codec') ?? 'null'
-    const expand = CODECS.get(codec)
+    const expand = BLOCK_CODECS.get(codec)
     if (!expand) {
       throw new BadRecord(
-        `its codec is ${JSON.stringify(codec.slice(0, 50))}. Write it with one of ${[...CODECS.keys()].join(', ')}`,
+        `its codec is ${JSON.stringify(codec.slice(0, 50))}. Write it with one of ${[...BLOCK_CODECS.keys()].join(', ')}`,
       )
     }
     let writer
@@ -47,7 +38,7 @@ export class ContainerReader {
   private constructor(
     private readonly input: ByteStream,
     readonly writer: AvroType,
-    private readonly expand: Expand,
+    private readonly expand: BlockCodec,
     private readonly marker: Buffer,
   ) {}
 
@@ -60,13 +51,18 @@ export class ContainerReader {
       const stored = await readSized(input, MAX_BLOCK_BYTES)
       if (!this.marker.equals(await exactly(input, MARKER_BYTES)))
         throw damaged('a block lacks its end marker')
-      yield this.values(reader, stored, count)
+      let bytes
+      try {
+        bytes = await this.expand(stored, MAX_BLOCK_BYTES)
+      } catch (error) {
+        throw error instanceof TooLarge ? tooLarge() : damaged(messageOf(error))
+      }
+      yield this.values(reader, bytes, count)
     }
   }
 
-  private *values(reader: Reader, stored: Buffer, count: number): Generator<unknown> {
+  private *values(reader: Reader, bytes: Buffer, count: number): Generator<unknown> {
     try {
-      const bytes = this.expand(stored, MAX_BLOCK_BYTES)
       if (count < 0 || count > bytes.length + MAX_EMPTY_ITEMS)
         throw new Error(`a block claims ${count} records`)
       const tap = new ReadTap()
@@ -74,13 +70,13 @@ export class ContainerReader {
       for (let read = 0; read < count; read++) yield reader._read(tap)
       if (tap.position < bytes.length) throw new Error('a block holds more than its records')
     } catch (error) {
-      throw error instanceof TooLarge ? tooLarge() : damaged(messageOf(error))
+      throw error instanceof SchemaMismatch ? error : damaged(messageOf(error))
     }
   }
 
   private readerFor(type: AvroType): Reader {
     try {
-      return type.createResolver(this.writer, { ignoreNamespaces: true })
+      return readerOf(this.writer, type)
     } catch (error) {
       throw new BadRecord(
         `its schema does not fit the topic's: ${messageOf(error)}. Check the topic's name, or give new fields ` +
@@ -132,13 +128,5 @@ async function readSized(input: ByteStream, most: number): Promise<Buffer> {
 async function exactly(input: ByteStream, size: number): Promise<Buffer> {
   const bytes = await input.take(size)
   if (bytes.length < size) throw new BadRecord('it was cut short')
-  return bytes
-}
-
-function checkedSnappy(stored: Buffer, most: number): Buffer {
-  const { crc32 } = require('@node-rs/crc32') as typeof import('@node-rs/crc32')
-  const bytes = unsnappy(stored.subarray(0, -CHECKSUM_BYTES), most)
-  if (crc32(bytes) !== stored.readUInt32BE(stored.length - CHECKSUM_BYTES))
-    throw new Error("a block's checksum is wrong")
   return bytes
 }

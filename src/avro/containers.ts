@@ -1,13 +1,5 @@
 // avsc's records, arrays and maps, made to hold plain objects with any field names and to refuse unknown fields.
-import {
-  builtins,
-  withoutPrototype,
-  type AvroType,
-  type CopyOptions,
-  type FaultHook,
-  type Reader,
-} from './avsc.js'
-import { readerOf } from './resolve.js'
+import { builtins, withoutPrototype, type AvroType, type CopyOptions, type FaultHook } from './avsc.js'
 import { isObject, refuse, verdict } from './scalars.js'
 import { isWellFormed } from './taps.js'
 
@@ -19,10 +11,6 @@ export class RecordType extends builtins.RecordType {
     // avsc would generate code for each record that nothing calls.
     for (const part of ['Constructor', 'Reader', 'Skipper', 'Writer'])
       Object.defineProperty(this.prototype, `_create${part}`, { value: () => undefined })
-  }
-
-  override createResolver(writer: AvroType): Reader {
-    return readerOf(writer, this)
   }
 
   _createChecker(): AvroType['_check'] {

@@ -3,7 +3,7 @@ import type { AvroType, Field } from './avsc.js'
 import { DecimalType, underlying } from './logical.js'
 import { timeKinds } from './scalars.js'
 
-const PROMOTIONS: Record<string, string[]> = {
+export const PROMOTIONS: Record<string, readonly string[]> = {
   int: ['long', 'float', 'double'],
   long: ['float', 'double'],
   float: ['double'],

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { basename, join, sep } from 'node:path'
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
 import stripJsonComments from 'strip-json-comments'
 import { messageOf, WeirError } from '../base/errors.js'
 import type { AvroType } from './avsc.js'
@@ -23,18 +24,17 @@ export interface LoadedSchema {
 /** The text of each .avsc file under `dir`, in a fixed order, with no BOM and with Unix line ends. */
 export function readSchemaTexts(dir: string): SchemaText[] {
   if (!existsSync(dir)) return []
-  const utf8 = new TextDecoder('utf-8', { fatal: true })
   return readdirSync(dir, { recursive: true, encoding: 'utf8' })
     .filter((path) => /\.avsc$/i.test(path) && !basename(path).startsWith('.'))
     .map((path) => path.replaceAll(sep, '/'))
     .sort()
     .map((file) => {
       const bytes = inFile(dir, file, () => readFileSync(join(dir, file)))
-      try {
-        return { file, text: utf8.decode(bytes).replace(/\r\n?/g, '\n') }
-      } catch {
-        throw new WeirError(`${join(dir, file)} is not UTF-8 text. Save it as UTF-8.`)
-      }
+      const text = legacyHookDecode(bytes)
+      // It stands for bytes that are invalid.
+      if (text.includes('\ufffd'))
+        throw new WeirError(`${join(dir, file)} is not UTF-8 or UTF-16 text. Save it as UTF-8.`)
+      return { file, text: text.replace(/\r\n?/g, '\n') }
     })
 }
 

@@ -1,4 +1,4 @@
-import { encodingExists, getDecoder } from 'iconv-lite'
+import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js'
 import type { ByteStream } from '../avro/byte-stream.js'
 import type { Codec } from '../avro/codec.js'
 import { ContainerReader } from '../avro/container-reader.js'
@@ -29,8 +29,9 @@ export async function* itemsOf(
   codec: Codec<unknown>,
   encoding = 'utf-8',
 ): AsyncGenerator<Iterable<Item>> {
-  const isAvro = CONTAINER_MAGIC.equals(await input.peek(CONTAINER_MAGIC.length))
-  yield* isAvro ? avroItems(input, channel) : jsonItems(input, channel, codec, encoding)
+  const start = await input.peek(CONTAINER_MAGIC.length)
+  if (CONTAINER_MAGIC.equals(start)) yield* avroItems(input, channel)
+  else yield* jsonItems(input, channel, codec, getBOMEncoding(start) ?? encoding)
 }
 
 async function* avroItems(input: ByteStream, channel: Channel): AsyncGenerator<Iterable<Item>> {
@@ -58,16 +59,16 @@ async function* jsonItems(
     found.push({ number: ++number, line, sharesLine: line === lastLine, read: () => toRecord(read()) })
     lastLine = line
   })
-  if (!encodingExists(encoding))
+  if (!normalizeEncoding(encoding))
     throw new WeirError('--encoding must be a name such as utf-8, utf-16 or windows-1252.')
-  const decoder = getDecoder(encoding, { fatal: true })
+  const decoder = new TextDecoder(encoding, { fatal: true })
   const decode = (bytes?: Buffer): string => {
     try {
-      return (bytes ? decoder.write(bytes) : decoder.end()) ?? ''
+      return decoder.decode(bytes, { stream: bytes !== undefined })
     } catch {
       throw new BadRecord(
         `it is not ${encoding.toUpperCase()} text, on line ${items.line} or later. Name its encoding, as in ` +
-          '--encoding utf-16 (which Windows PowerShell writes) or --encoding windows-1252, or save it as UTF-8',
+          '--encoding windows-1252, or save it as UTF-8',
       )
     }
   }

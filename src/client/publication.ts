@@ -91,9 +91,11 @@ export class Publication {
           partition,
           batches: batches.map((load) => load()),
         }))
+        // Apart from the commit, so that a broker which is lost before that leaves no doubt.
+        await producer.send(writes)
         signal?.throwIfAborted()
         this.inDoubt = true
-        await producer.commit({ writes })
+        await producer.commit({ writes: [] })
         this.inDoubt = false
         this.committed++
       }

@@ -1,4 +1,5 @@
 // Avro's rules for reading one schema as another, and the changes of meaning that those rules let through.
+import { PROMOTIONS } from '../avro/matching.js'
 import { answersTo, shapeOf, type Shape } from './shapes.js'
 
 /** One reason why what a writer's schema allows cannot be read. */
@@ -9,14 +10,6 @@ export interface Conflict {
   /** What each schema has there. */
   readonly written: string
   readonly read: string
-}
-
-const PROMOTIONS: Record<string, readonly string[]> = {
-  int: ['long', 'float', 'double'],
-  long: ['float', 'double'],
-  float: ['double'],
-  string: ['bytes'],
-  bytes: ['string'],
 }
 
 /** The others are ignored, as the specification asks. */

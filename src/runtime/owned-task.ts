@@ -63,6 +63,7 @@ export class OwnedTask {
       engine.listOffsets([{ topic: plan.undoTopic, partition }], 'end'),
     ])
     const ledger = new Ledger(context, partition, state, engine.clusterId)
+    await ledger.checkSchemas(options)
     const positions = await startPositions(partitions, committed, { ...options, ledger })
     signal.throwIfAborted()
     state.keepUndo()

@@ -9,7 +9,6 @@ import {
   type Report,
 } from '../history/records.js'
 import type { NotedPosition, Position } from '../ports/engine.js'
-import { holdingsOf } from './holdings.js'
 import type { Task } from './task.js'
 
 const HOST = hostname()
@@ -29,11 +28,10 @@ export class Reporter {
   /** `read` counts the records since the last report. */
   report(read: number, at = Date.now()): Report {
     const { task, memberId } = this
-    const holdings = holdingsOf(task.workspace)
-    const held = holdings.parked.map((look) => look())
+    const held = task.workspace.parked.map((look) => look())
     const parked = held.reduce((sum, { count }) => sum + count, 0)
     const parkedSince = parked > 0 ? Math.min(...held.map(({ since }) => since ?? at)) : undefined
-    const queued = task.waiting - parked + holdings.retrying.size
+    const queued = task.waiting - parked + task.workspace.retrying.size
     const rate = this.rate(read, at)
     const owner = { memberId, host: HOST, pid: process.pid }
     return { format: REPORT_FORMAT, at, ...owner, rate, parked, parkedSince, queued }

@@ -3,7 +3,6 @@ import { BadRecord } from '../base/errors.js'
 import { keysOf } from '../operators/slots.js'
 import type { Store, Timers, Unit } from '../operators/step.js'
 import type { Deliveries, Delivery } from './deliveries.js'
-import { holdingsOf } from './holdings.js'
 import { PARCEL, type Parcel } from './parcel.js'
 import type { Workspace } from './workspace.js'
 
@@ -47,7 +46,7 @@ export class Retries {
     private readonly workspace: Workspace,
     private readonly deliveries: Deliveries,
   ) {
-    this.waiting = holdingsOf(workspace).retrying
+    this.waiting = workspace.retrying
     this.store = workspace.store(RETRY_STORE, PARCEL)
     this.wakeUps = workspace.delays.group(
       (key) => ({ key: '', run: () => this.unblock(key) }),

@@ -17,7 +17,6 @@ export async function startPositions(
   committed: readonly (number | undefined)[],
   options: StartOptions,
 ): Promise<Position[]> {
-  await options.ledger.checkSchemas(options)
   return Promise.all(
     partitions.map(async (partition, at) => {
       const offset = resumeAt(partition, committed[at], options) ?? (await firstOffset(partition, options))

@@ -10,7 +10,6 @@ import type * as api from '../operators/step.js'
 import { PassedVersions } from '../state/passed-versions.js'
 import { TableRows } from '../state/rows.js'
 import { LabelledValues } from '../state/store.js'
-import { holdingsOf } from './holdings.js'
 import type { Router } from './router.js'
 import { MessageStep } from './step-messages.js'
 import type { Workspace } from './workspace.js'
@@ -207,7 +206,7 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
   }
 
   parks(look: () => api.Parked): void {
-    holdingsOf(this.workspace).parked.push(look)
+    this.workspace.parked.push(look)
   }
 
   explains(explain: (key: string) => Fact[]): void {

@@ -5,7 +5,7 @@ import type { Job } from '../declarations/job.js'
 import type { Topic } from '../declarations/topic.js'
 import type { Rewinds } from '../history/orders.js'
 import { NO_STAMP } from '../history/timeline.js'
-import type { Format, Store, Unit } from '../operators/step.js'
+import type { Format, Parked, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { PassedVersions, Voucher } from '../state/passed-versions.js'
 import type { TableRows } from '../state/rows.js'
@@ -67,6 +67,10 @@ export class Workspace {
   readonly rows = new Map<string, TableRows<unknown>>()
   /** Of the stores that it has opened, by name. */
   readonly formats = new Map<string, Format<unknown>>()
+  /** One for each operator that parks. */
+  readonly parked: (() => Parked)[] = []
+  /** The serials of the messages that wait for a retry. */
+  readonly retrying = new Set<number>()
   readonly stopping = new AbortController()
   /** Collects what the pipeline's end emits, if it is set. */
   outputs: unknown[] | undefined = undefined

@@ -54,3 +54,27 @@ test('refuses a block that is too large, or that its count does not match', asyn
   await expect(withBlock(2 ** 40, Buffer.of(0))).rejects.toThrow('claims')
   await expect(withBlock(1, Buffer.of(0, 0))).rejects.toThrow('more than its records')
 })
+
+/** Twenty times 'crème', as fastavro writes it. */
+const WRITTEN = {
+  zstandard:
+    'T2JqAQQUYXZyby5jb2RlYxJ6c3RhbmRhcmQWYXZyby5zY2hlbWEQInN0cmluZyIAoKOkES0Fl/bgHvwFwVHWASguKLUv/SCMdQAAOAxjcsOobWUBAAJRxQigo6QRLQWX9uAe/AXBUdYB',
+  bzip2:
+    'T2JqAQQUYXZyby5jb2RlYwpiemlwMhZhdnJvLnNjaGVtYRAic3RyaW5nIgBqVQ9klagvZ0Pp/pYWCE2ZKHBCWmg5MUFZJlNZPYndOAAACcGUAAQKAhAAAEAIACAAMQwAUqBpsmicJ4nSYTCfF3JFOFCQPYndOGpVD2SVqC9nQ+n+lhYITZk=',
+  xz: 'T2JqAQQUYXZyby5jb2RlYwR4ehZhdnJvLnNjaGVtYRAic3RyaW5nIgD+jwAUXJVeDM6dJ7qtg4qTKKAB/Td6WFoAAATm1rRGAgAhARYAAAB0L+Wj4ACLAA5dAAYZzBjAqxWRzTT/WAAAAAAAtN+V7qwBUl4AASqMAQAAAHvIyKmxxGf7AgAAAAAEWVr+jwAUXJVeDM6dJ7qtg4qT',
+}
+
+test.each(Object.keys(WRITTEN))('reads %s, and survives damage to any byte of its block', async (codec) => {
+  const bytes = Buffer.from(WRITTEN[codec], 'base64')
+  expect(await read(bytes)).toEqual(Array(20).fill('crème'))
+  const marker = bytes.subarray(-16)
+  const start = bytes.indexOf(marker) + 16
+  for (let at = start; at < bytes.length - 16; at++) {
+    const damaged = Buffer.from(bytes)
+    damaged[at] ^= 0x55
+    await read(damaged).catch((error) => expect(error.name).toBe('BadRecord'))
+  }
+  const block = bytes.subarray(start + (bytes[start + 1] > 0x7f ? 3 : 2), -16)
+  const cut = Buffer.concat([bytes.subarray(0, start + 1), Buffer.of(2 * 20), block.subarray(0, 20), marker])
+  await expect(read(cut)).rejects.toThrow('damaged')
+})

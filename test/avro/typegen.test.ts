@@ -26,7 +26,8 @@ test('names are found across files, in any order, and keep their namespaces', ()
 test('a file saved on Windows gives the same types', () => {
   const text = JSON.stringify(record({ a: 'int' }), null, 2)
   const windows = `\ufeff${text.replaceAll('\n', '\r\n')}`
-  expect(generateTypes(folder({ 'a.avsc': windows }))).toBe(generateTypes(folder({ 'a.avsc': text })))
+  for (const saved of [windows, Buffer.from(windows, 'utf16le')])
+    expect(generateTypes(folder({ 'a.avsc': saved }))).toBe(generateTypes(folder({ 'a.avsc': text })))
 })
 
 test('comments, which Apache allows, change nothing', () => {
@@ -39,7 +40,7 @@ test('comments, which Apache allows, change nothing', () => {
 test.each([
   ['{\n  "type": "record",\n  "name": oops\n}', /a\.avsc, line 3: not valid JSON/],
   ['', /a\.avsc, line 1: not valid JSON/],
-  [Buffer.from('\ufeff{}', 'utf16le'), /a\.avsc is not UTF-8/],
+  [Buffer.from('"é"', 'latin1'), /a\.avsc is not UTF-8/],
   ['['.repeat(100_000), /a\.avsc.*nested too deeply/],
   [record({ a: 'integer' }), /a\.avsc: the type "integer" is not defined/],
   [record({ a: { of: 'int', default: 'x' } }), /a\.avsc: incompatible field default/],

@@ -67,14 +67,14 @@ it("refuses a job's table, and text that is not UTF-8", async () => {
 })
 
 it.each([
-  ['utf-16', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-  ['utf-16be', (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
-  ['windows-1252', (text) => Buffer.from(text.replaceAll('€', '\x80'), 'latin1')],
-])('reads --encoding %s, and a timestamp as ISO text (%#)', async (encoding, encode) => {
+  [[], (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  [[], (text) => Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],
+  [['--encoding', 'windows-1252'], (text) => Buffer.from(text.replaceAll('€', '\x80'), 'latin1')],
+])('reads other encodings, and a timestamp as ISO text (%#)', async (flags, encode) => {
   const { ok } = makeProject()
   const value = order('5€')
   const input = encode(jsonLines([{ value, timestamp: '2026-01-01T01:00:00.5+01:00' }]))
-  await ok(['publish', 'orders', '--encoding', encoding], { input })
+  await ok(['publish', 'orders', ...flags], { input })
   expect((await ok(['read', 'orders', '--json'])).lines).toMatchObject([{ value, timestamp: 1767225600500 }])
 })
 

@@ -71,6 +71,7 @@ describe('publishing', () => {
       let count = 0
       return {
         close: () => producer.close(),
+        send: (writes) => producer.send(writes),
         commit: async (each) => (before(++count), producer.commit(each)),
       }
     })

@@ -43,20 +43,20 @@ test('Ctrl-C says exactly what was published', async () => {
   expect(await command.done).toMatchObject({
     code: 1,
     stderr: expect.stringContaining(
-      'Interrupted.\nRecords 1 to 84 (from line 1) were published.\nRecords 85 to 100 (from line 85) were not published.',
+      'Interrupted.\nRecords 1 to 42 (from line 1) were published.\nRecords 43 to 100 (from line 43) were not published.',
     ),
   })
-  expect(await keys()).toEqual(keysOf(84))
+  expect(await keys()).toEqual(keysOf(42))
 })
 
-test('a broker that is lost midway leaves one transaction in doubt, and progress shows meanwhile', async () => {
+test('a broker that is lost between commits leaves no doubt, and progress shows meanwhile', async () => {
   const { proxy, upload, commits } = await behindProxy()
   let lost = false
   proxy.request = (key, _, link) => (lost ||= key === API.produce && commits() > 0) && link.cut()
   const { code, stderr } = await upload().done
   expect(code).toBe(1)
   expect(stderr).toContain('Sent 42 of 100 records.')
-  expect(stderr).toMatch(SECOND_IN_DOUBT)
+  expect(stderr).toContain('Records 43 to 100 (from line 43) were not published.')
 })
 
 test('a second Ctrl-C during a commit that gets no answer names the records in doubt', async () => {

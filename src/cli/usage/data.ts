@@ -9,7 +9,7 @@ export function addDataCommands(weir: Command): void {
     'weir publish orders orders.jsonl',
   )
     .option('--create-topics', 'create the topic if it is missing')
-    .option('--encoding <name>', 'of JSON that is not UTF-8, such as utf-16 or windows-1252')
+    .option('--encoding <name>', 'of JSON that has no byte order mark and is not UTF-8, such as windows-1252')
     .addOption(
       new Option(
         '--timestamps <which>',
