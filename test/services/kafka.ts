@@ -14,8 +14,8 @@ type Properties = Record<string, string | number | boolean>
 export interface KafkaOptions {
   version?: string
   nodes?: number
-  /** Broker settings, over those made here. A function gets each node's id and port. */
-  properties?: Properties | ((node: { id: number; port: number }) => Properties)
+  /** Broker settings, over those made here. A function gets each node's id, port and listeners. */
+  properties?: Properties | ((node: { id: number; port: number; listeners: string }) => Properties)
   /** `'tests'` (the default) starts and fails over quickly. `'speed'` keeps Kafka's timing and Java's JIT. */
   tunedFor?: 'tests' | 'speed'
 }
@@ -64,14 +64,15 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
 
   const nodes = ports.map((port, index) => {
     const id = index + 1
+    const listeners = `PLAINTEXT://${HOST}:${port},CONTROLLER://${controllers[index]}`
     const settings = {
       ...clusterProperties(controllers),
       'node.id': id,
-      listeners: `PLAINTEXT://${HOST}:${port},CONTROLLER://${controllers[index]}`,
+      listeners,
       'log.dirs': join(folder.path, `data-${id}`),
       ...(forTests && TEST_PROPERTIES),
       ...(forTests && count > 1 && QUICK_FAILOVER),
-      ...(typeof properties === 'function' ? properties({ id, port }) : properties),
+      ...(typeof properties === 'function' ? properties({ id, port, listeners }) : properties),
     }
     const file = join(folder.path, `${id}.properties`)
     const java = [...(forTests ? SMALL_JVM : ['-Xms1g', '-Xmx1g']), QUIET_LOG, '-cp', classPath]

@@ -1,0 +1,169 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { check, type Finding, type Input } from './checker.js'
+import { FAULTS } from './faults/index.js'
+import { Scene } from './faults/scene.js'
+import { checkInput, countAborted, fillCache, readHistory } from './history.js'
+import { catchUp, checkNoneOpen, reportStuck, STUCK_AFTER_MS } from './progress.js'
+import { Random } from './random.js'
+import { Feed } from './rig/feed.js'
+import type { Services } from './rig/services.js'
+import { Stage } from './rig/stage.js'
+import { JOBS, PARTITIONS, Workload } from './workload.js'
+
+const BATCH_EVERY_MS = 400
+/** The jobs must catch up after each wave, or a later kill could hide that one was stuck. */
+const WAVE = 17
+const GAP_MS = 700
+const MISSES_ALLOWED = 30
+const CACHED_FOR_EACH_FAULT = 2000
+
+export interface RoundOptions {
+  seed: number
+  faults: number
+  weights: Record<string, number>
+  /** The session timeout in seconds, if the seed is not to choose it. */
+  session?: number
+}
+
+export interface Outcome {
+  findings: Finding[]
+  injected: Record<string, number>
+  inputs: number
+  commits: number
+  aborted: number
+}
+
+/** Runs the jobs under one seed's faults, and checks what they made. */
+export async function runRound(services: Services, project: string, folder: string, options: RoundOptions) {
+  const round = new Round(services, project, folder, options)
+  await round.run().catch((error: Error) => round.stage.find('harness', error.stack!))
+  await round.clear()
+  return round.outcome
+}
+
+class Round {
+  readonly stage: Stage
+  readonly outcome: Outcome
+  private readonly random: Random
+  private readonly scene: Scene
+  private readonly inputs: Input[] = []
+
+  constructor(
+    services: Services,
+    project: string,
+    folder: string,
+    private readonly options: RoundOptions,
+  ) {
+    const random = (this.random = new Random(String(options.seed)))
+    const [chosen, threads, memory] = [
+      random.oneIn(10) ? 10 : 2,
+      random.oneIn(4) ? 2 : 1,
+      random.pick([1, 512]),
+    ]
+    const session = options.session ?? chosen
+    this.stage = new Stage(services, project, folder, { sessionTimeout: `${session}s`, threads, memory })
+    this.scene = new Scene(this.stage, new Feed(this.stage), session * 1000)
+    this.outcome = { findings: this.stage.findings, injected: {}, inputs: 0, commits: 0, aborted: 0 }
+  }
+
+  private get failed(): boolean {
+    return this.stage.findings.length > 0
+  }
+
+  async run(): Promise<void> {
+    const { stage, outcome } = this
+    const { feed, runners } = this.scene
+    const workload = new Workload(this.random.fork('input'))
+    const aborts = this.random.fork('aborts')
+    const cached = (this.options.faults + WAVE) * CACHED_FOR_EACH_FAULT
+    await Promise.all([stage.createTopics(PARTITIONS), feed.changeSchema(), fillCache(stage, cached)])
+    for (const runner of runners) runner.start()
+    const send = (batch: Input[]) => feed.send(batch).then(() => void this.inputs.push(...batch))
+    feed.flow(BATCH_EVERY_MS, async () => {
+      if (workload.made + 100 > cached) return
+      const batch = workload.batch()
+      // The same keys and versions, so a job that saw these would take them in place of the real ones.
+      if (aborts.oneIn(6))
+        await feed.send(
+          batch.map((input) => ({ ...input, n: -input.n })),
+          false,
+        )
+      await send(batch)
+    })
+    for (let waits = 0; waits < 600 && !this.failed && !runners.every(({ joined }) => joined); waits++)
+      await sleep(100)
+    await catchUp(stage, JOBS)
+
+    const before = stage.services.proxy.commits
+    await this.injectFaults()
+    outcome.commits = stage.services.proxy.commits - before
+    const calmSince = Date.now()
+    await feed.stop()
+    await send(workload.rest())
+    outcome.inputs = this.inputs.length
+    stage.log('input', JSON.stringify(feed.ledger))
+    await this.settle()
+    if (!this.failed) {
+      await Promise.all(runners.map((runner) => runner.stop()))
+      await checkNoneOpen(stage, calmSince)
+    }
+    await this.judge()
+  }
+
+  async clear(): Promise<void> {
+    const { feed, runners, guest } = this.scene
+    await Promise.all([feed.stop(), ...[...runners, guest].map((runner) => runner.kill())])
+    await this.stage.clear()
+  }
+
+  private async injectFaults(): Promise<void> {
+    const { stage, options } = this
+    for (let left = options.faults, drawn = 0; left > 0 && !this.failed;) {
+      if (drawn > 2 * options.faults + MISSES_ALLOWED) throw new Error('Most faults found no chance to act.')
+      const wave: Promise<boolean>[] = []
+      while (wave.length < Math.min(left, WAVE) && !this.failed) {
+        const random = this.random.fork(drawn++)
+        await sleep(random.oneIn(4) ? 0 : random.between(0, GAP_MS))
+        wave.push(this.inject(random.weighted(options.weights), random, drawn))
+      }
+      left -= (await Promise.all(wave)).filter(Boolean).length
+      stage.log('harness', 'all is mended')
+      await catchUp(stage, JOBS)
+      stage.log('harness', 'the wave is over')
+    }
+  }
+
+  private async inject(name: string, random: Random, number: number): Promise<boolean> {
+    const { injected } = this.outcome
+    this.stage.log('fault', `${number} ${name} begins`)
+    const what = await FAULTS[name]!(this.scene, random).catch((error: Error) =>
+      this.stage.find('harness', error.stack!),
+    )
+    this.stage.log('fault', `${number} ${name} ${what ? `is over: ${what}` : 'found no chance'}`)
+    if (what) injected[name] = (injected[name] ?? 0) + 1
+    return Boolean(what)
+  }
+
+  /** Timers, calls and invalidations come after the offsets. Waits for as long as results are only missing. */
+  private async settle(): Promise<void> {
+    await catchUp(this.stage, JOBS)
+    for (const limit = Date.now() + STUCK_AFTER_MS; !this.failed; await sleep(1000)) {
+      const findings = check(await readHistory(this.stage, this.inputs, this.scene.clockRanAhead))
+      // A call can be ahead of the marker that makes its transaction readable.
+      const pending = findings.filter(({ kind }) => kind === 'lost' || kind === 'uncommitted-effect')
+      if (pending.length === 0 || pending.length < findings.length) return
+      if (Date.now() > limit) return reportStuck(this.stage, 'Results are still missing')
+    }
+  }
+
+  private async judge(): Promise<void> {
+    const { stage, inputs } = this
+    const history = await readHistory(stage, inputs, this.scene.clockRanAhead)
+    const findings = [...(await checkInput(stage, inputs)), ...check(history)]
+    for (const { kind, text } of findings) stage.find(kind, text)
+    this.outcome.aborted = await countAborted(stage, history)
+    if (this.failed) writeFileSync(join(stage.folder, 'history.json'), JSON.stringify(history))
+  }
+}
