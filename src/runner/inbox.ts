@@ -17,6 +17,7 @@ const [RECORD_BYTES, FIELD_BYTES] = [2048, 10]
 const LEAST_RETENTION_MS = 7 * 86_400_000
 /** The last transaction that committed, one that did not, and their markers. */
 const TAIL = 2 * MOST_ENTRIES + 100
+const SILENCE_MS = 60_000
 const PLAIN_ID = /^[ -~]{1,200}$/
 
 export async function createInbox(engine: Engine, { name, history }: Job): Promise<void> {
@@ -33,7 +34,8 @@ export async function createInbox(engine: Engine, { name, history }: Job): Promi
 /** Writes entries to a job's inbox, a transaction at a time. */
 export class InboxWriter {
   private readonly batches: BatchWriter
-  private lastIds: Set<string> | undefined
+  private lastIds = new Set<string>()
+  private lastCommitAt = 0
 
   private constructor(
     private readonly engine: Engine,
@@ -56,11 +58,12 @@ export class InboxWriter {
 
   async commit(entries: readonly Entry[], signal: AbortSignal): Promise<void> {
     const { inbox, codec, batches, topic } = this
-    const lastIds = (this.lastIds ??= await this.readTail(signal))
     const now = Date.now()
+    if (now - this.lastCommitAt > SILENCE_MS) this.lastIds = await this.readTail(signal)
+    this.lastCommitAt = now
     for (const entry of entries) {
       for (const value of fitted(entry, topic.maxBatchBytes - RECORD_BYTES))
-        if (!lastIds.has(value.id)) batches.append(recordOf(inbox, codec, { value }, now))
+        if (!this.lastIds.has(value.id)) batches.append(recordOf(inbox, codec, { value }, now))
     }
     if (batches.size === 0) return
     await this.producer.commit({ writes: [{ topic: topic.name, partition: 0, batches: batches.finish() }] })
@@ -70,7 +73,7 @@ export class InboxWriter {
     return this.producer.close()
   }
 
-  /** What the last writer could not acknowledge comes again, perhaps after the job has forgotten its ids. */
+  /** After a crash, here or at the sender, the last entries come again: perhaps when the job has forgotten them. */
   private async readTail(signal: AbortSignal): Promise<Set<string>> {
     const ids = new Set<string>()
     const range = (await rangesOf(this.engine, this.topic))[0]!
