@@ -9,6 +9,9 @@ import { candidatesOf, heartbeat, joinGroup, leaveGroup, shareOf, syncGroup } fr
 
 const HEARTBEAT_MS = 1000
 const JOIN_AGAIN: readonly number[] = [CODE.rebalancing, CODE.illegalGeneration, CODE.unknownMember]
+const REPLACED = 82
+/** A member takes its place back this often in a minute. Only a living rival takes it once more. */
+const RECLAIMS = { most: 2, withinMs: 60_000 }
 
 /** A static member of a consumer group, on the classic protocol. */
 export class KafkaGroupMember implements GroupMember {
@@ -18,6 +21,7 @@ export class KafkaGroupMember implements GroupMember {
   private readonly outages: OutageLog
   private member: Membership
   private rejoinWanted = false
+  private reclaimedAt: number[] = []
   private endGeneration: ((lost: boolean) => void) | undefined
   private leaving: Promise<void> | undefined
 
@@ -101,7 +105,7 @@ export class KafkaGroupMember implements GroupMember {
     }
   }
 
-  /** The reply's code is 0 or one of `JOIN_AGAIN`. */
+  /** The reply's code is 0, or says that the member has to join again. */
   private async ask<Reply extends { errorCode: number }>(
     pool: Pool,
     request: () => Request<Reply>,
@@ -111,6 +115,8 @@ export class KafkaGroupMember implements GroupMember {
     try {
       const reply = await this.cluster.withCoordinator('group', group, async (coordinator) => {
         const reply = await pool.send(coordinator, request())
+        if (reply.errorCode === REPLACED && this.mayReclaim(sender))
+          return { ...reply, errorCode: CODE.unknownMember }
         if (!JOIN_AGAIN.includes(reply.errorCode)) check(reply.errorCode, `take part in group "${group}"`)
         return reply
       })
@@ -122,6 +128,14 @@ export class KafkaGroupMember implements GroupMember {
       if (error instanceof Outage && !this.joins.closed) this.outages.failed(this, error)
       throw error
     }
+  }
+
+  /** A join that the network held up, this process's or its predecessor's, replaces a member as a rival would. */
+  private mayReclaim(sender: Membership): boolean {
+    if (sender !== this.member) return true
+    const now = performance.now()
+    this.reclaimedAt = [...this.reclaimedAt.filter((time) => now - time < RECLAIMS.withinMs), now]
+    return this.reclaimedAt.length <= RECLAIMS.most
   }
 
   private fail(error: Error): void {
