@@ -13,6 +13,7 @@ export async function catchUp(
   jobs: Record<string, string[]>,
   limitMs = STUCK_AFTER_MS,
 ): Promise<void> {
+  if (stage.findings.length > 0) return
   const { prefix, services } = stage
   const limit = Date.now() + limitMs
   const follow = async ([job, inputs]: [string, string[]]) => {

@@ -16,7 +16,7 @@ const BATCH_EVERY_MS = 400
 /** The jobs must catch up after each wave, or a later kill could hide that one was stuck. */
 const WAVE = 17
 const GAP_MS = 700
-const MISSES_ALLOWED = 30
+const MOST_TRIES = 20
 const CACHED_FOR_EACH_FAULT = 2000
 
 export interface RoundOptions {
@@ -64,7 +64,9 @@ class Round {
     ]
     const session = options.session ?? chosen
     this.stage = new Stage(services, project, folder, { sessionTimeout: `${session}s`, threads, memory })
-    this.scene = new Scene(this.stage, new Feed(this.stage), session * 1000)
+    const standby = random.oneIn(4)
+    this.stage.log('harness', `standby ${standby}`)
+    this.scene = new Scene(this.stage, new Feed(this.stage), session * 1000, standby)
     this.outcome = { findings: this.stage.findings, injected: {}, inputs: 0, commits: 0, aborted: 0 }
   }
 
@@ -120,30 +122,31 @@ class Round {
 
   private async injectFaults(): Promise<void> {
     const { stage, options } = this
-    for (let left = options.faults, drawn = 0; left > 0 && !this.failed;) {
-      if (drawn > 2 * options.faults + MISSES_ALLOWED) throw new Error('Most faults found no chance to act.')
-      const wave: Promise<boolean>[] = []
-      while (wave.length < Math.min(left, WAVE) && !this.failed) {
-        const random = this.random.fork(drawn++)
+    for (let number = 0; number < options.faults && !this.failed;) {
+      const wave: Promise<void>[] = []
+      while (wave.length < WAVE && number < options.faults && !this.failed) {
+        const random = this.random.fork(++number)
         await sleep(random.oneIn(4) ? 0 : random.between(0, GAP_MS))
-        wave.push(this.inject(random.weighted(options.weights), random, drawn))
+        wave.push(this.inject(number, random).catch((error: Error) => stage.find('harness', error.stack!)))
       }
-      left -= (await Promise.all(wave)).filter(Boolean).length
+      await Promise.all(wave)
       stage.log('harness', 'all is mended')
       await catchUp(stage, JOBS)
       stage.log('harness', 'the wave is over')
     }
   }
 
-  private async inject(name: string, random: Random, number: number): Promise<boolean> {
+  /** Another fault takes the place of one that finds no chance to act. */
+  private async inject(number: number, choices: Random): Promise<void> {
     const { injected } = this.outcome
-    this.stage.log('fault', `${number} ${name} begins`)
-    const what = await FAULTS[name]!(this.scene, random).catch((error: Error) =>
-      this.stage.find('harness', error.stack!),
-    )
-    this.stage.log('fault', `${number} ${name} ${what ? `is over: ${what}` : 'found no chance'}`)
-    if (what) injected[name] = (injected[name] ?? 0) + 1
-    return Boolean(what)
+    for (let tries = 0; !this.failed; tries++) {
+      if (tries === MOST_TRIES) return reportStuck(this.stage, 'Faults find nothing to act on')
+      const name = choices.weighted(this.options.weights)
+      this.stage.log('fault', `${number} ${name} begins`)
+      const what = await FAULTS[name]!(this.scene, choices.fork(tries))
+      this.stage.log('fault', `${number} ${name} ${what ? `is over: ${what}` : 'found no chance'}`)
+      if (what) return void (injected[name] = (injected[name] ?? 0) + 1)
+    }
   }
 
   /** Timers, calls and invalidations come after the offsets. Waits for as long as results are only missing. */

@@ -21,10 +21,16 @@ export class Scene {
     readonly stage: Stage,
     readonly feed: Feed,
     readonly sessionMs: number,
+    standby: boolean,
   ) {
     const outageSince = (time: number) => this.outages > 0 || this.lastOutageAt > time
     const runner = (name: string) =>
-      new Runner(stage, name, { jobs: Object.keys(JOBS), outageSince, ownClock: true })
+      new Runner(stage, name, {
+        jobs: Object.keys(JOBS),
+        env: { CHAOS_STANDBY: standby },
+        outageSince,
+        ownClock: true,
+      })
     this.runners = ['runner1', 'runner2', 'runner3'].map(runner)
     this.guest = runner('guest')
   }

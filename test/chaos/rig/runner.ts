@@ -39,13 +39,15 @@ export class Runner {
   start(): void {
     const { stage, name, options } = this
     const startedAt = Date.now()
-    const excused = () => !this.joined && options.outageSince?.(startedAt)
+    let timedOut = false
+    const excused = () => !this.joined && (timedOut || options.outageSince?.(startedAt))
     this.joined = false
     const command = stage.weir(name, ['run', ...options.jobs.map((job) => stage.prefix + job)], {
       node: options.ownClock ? ['--require', CLOCK] : [],
       env: { ...options.env, CHAOS_CLOCK: `${this.data}.clock` },
       heard: (line) => {
         this.joined ||= /running \d+ of/.test(line)
+        timedOut ||= /^weir: error: .*(did not answer within|No answer came)/.test(line)
         if (line.startsWith('weir: error:') && !excused()) stage.find('stopped', `${name}: ${line}`)
       },
     })

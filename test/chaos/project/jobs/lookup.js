@@ -13,6 +13,7 @@ export default job({
   name: named('lookup'),
   from: { visits: input('visits'), rows: input('rows'), ordered: results('ordered') },
   history: { every: '3s' },
+  standby: process.env.CHAOS_STANDBY === 'true',
   run: ({ visits, rows, ordered }) =>
     merge(
       visits.pipe(

@@ -11,6 +11,7 @@ export default job({
   name: named('sequence'),
   from: { narrow: input('narrow'), wide: input('wide') },
   history: { every: '3s' },
+  standby: process.env.CHAOS_STANDBY === 'true',
   run: ({ narrow, wide }) =>
     merge(narrow, wide).pipe(
       inVersionOrder({ deadline: '30d' }),
