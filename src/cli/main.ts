@@ -5,6 +5,7 @@ import { log } from '../base/log.js'
 import { addDataCommands } from './usage/data.js'
 import { addDlqCommands } from './usage/dlq.js'
 import { addJobCommands } from './usage/jobs.js'
+import { addProjectCommands } from './usage/project.js'
 import { addRunCommand } from './usage/run.js'
 import { addSchemaCommands } from './usage/schemas.js'
 
@@ -27,6 +28,7 @@ addDataCommands(weir)
 addJobCommands(weir)
 addDlqCommands(weir)
 addSchemaCommands(weir)
+addProjectCommands(weir)
 
 try {
   await weir.parseAsync()

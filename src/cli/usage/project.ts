@@ -1,0 +1,5 @@
+import type { Command } from 'commander'
+
+export function addProjectCommands(weir: Command): void {
+  void weir
+}
