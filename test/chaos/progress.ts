@@ -7,26 +7,24 @@ export const STUCK_AFTER_MS = 60_000
 /** Weir's transactions time out after 10 s, and brokers look for those every 10 s by default. */
 const OVERDUE_MS = 25_000
 
-/** Waits until each job has committed what its inputs hold now. Reports one that does not get there. */
-export async function catchUp(
-  stage: Stage,
-  jobs: Record<string, string[]>,
-  limitMs = STUCK_AFTER_MS,
-): Promise<void> {
+/** Waits until each job has committed what its inputs hold now. Reports one that stops on the way. */
+export async function catchUp(stage: Stage, jobs: Record<string, string[]>): Promise<void> {
   if (stage.findings.length > 0) return
   const { prefix, services } = stage
-  const limit = Date.now() + limitMs
   const follow = async ([job, inputs]: [string, string[]]) => {
     const group = prefix + job
     const ends = await services.witness.ends([
       ...inputs.map((name) => prefix + name),
       `weir.${group}.shuffle`,
     ])
-    for (let left = Object.keys(ends); stage.findings.length === 0; await sleep(200)) {
-      const late = behind(await services.witness.committed(group), ends)
-      left = left.filter((partition) => late.includes(partition))
-      if (left.length === 0) return
-      if (Date.now() > limit) return reportStuck(stage, `${job} has not caught up in ${left.join(', ')}`)
+    for (let least = Infinity, movedAt = 0; stage.findings.length === 0; await sleep(200)) {
+      const committed = await services.witness.committed(group)
+      const late = behind(committed, ends)
+      const lag = late.reduce((sum, partition) => sum + ends[partition]! - (committed[partition] ?? 0), 0)
+      if (lag === 0) return
+      if (lag < least) [least, movedAt] = [lag, Date.now()]
+      else if (Date.now() - movedAt > STUCK_AFTER_MS)
+        return reportStuck(stage, `${job} stands still in ${late.join(', ')}`)
     }
   }
   await Promise.all(Object.entries(jobs).map(follow))

@@ -81,7 +81,10 @@ class Round {
     const aborts = this.random.fork('aborts')
     const cached = (this.options.faults + WAVE) * CACHED_FOR_EACH_FAULT
     await Promise.all([stage.createTopics(PARTITIONS), feed.changeSchema(), fillCache(stage, cached)])
-    for (const runner of runners) runner.start()
+    // The registry mishandles clients that create one subject at the same moment.
+    runners[0]!.start()
+    await runners[0]!.untilJoined()
+    for (const runner of runners.slice(1)) runner.start()
     const send = (batch: Input[]) => feed.send(batch).then(() => void this.inputs.push(...batch))
     feed.flow(BATCH_EVERY_MS, async () => {
       if (workload.made + 100 > cached) return
@@ -94,8 +97,7 @@ class Round {
         )
       await send(batch)
     })
-    for (let waits = 0; waits < 600 && !this.failed && !runners.every(({ joined }) => joined); waits++)
-      await sleep(100)
+    await Promise.all(runners.map((runner) => runner.untilJoined()))
     await catchUp(stage, JOBS)
 
     const before = stage.services.proxy.commits
@@ -165,7 +167,9 @@ class Round {
     const { stage, inputs } = this
     const history = await readHistory(stage, inputs, this.scene.clockRanAhead)
     const findings = [...(await checkInput(stage, inputs)), ...check(history)]
-    for (const { kind, text } of findings) stage.find(kind, text)
+    // A round that was cut short has not waited for its results.
+    const cutShort = stage.findings.some(({ kind }) => kind !== 'stuck')
+    for (const { kind, text } of findings) if (kind !== 'lost' || !cutShort) stage.find(kind, text)
     this.outcome.aborted = await countAborted(stage, history)
     if (this.failed) writeFileSync(join(stage.folder, 'history.json'), JSON.stringify(history))
   }

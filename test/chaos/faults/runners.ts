@@ -13,16 +13,12 @@ function onRunner(act: (runner: Runner, random: Random, scene: Scene) => Promise
     const runner = random.pick(scene.runners)
     return scene.inTurn(runner, async () => {
       // Most faults wait for a runner that is starting, as they would otherwise hit nothing.
-      if (!random.oneIn(5)) await untilJoined(runner)
+      if (!random.oneIn(5)) await runner.untilJoined()
       scene.stage.log('fault', `has ${runner.name}`)
       const what = await act(runner, random, scene)
       return what && `${runner.name} ${what}`
     })
   }
-}
-
-async function untilJoined(runner: Runner): Promise<void> {
-  for (let waits = 0; !runner.joined && waits < 100; waits++) await sleep(100)
 }
 
 /** Two times in three, `act` comes in the middle of one of the runner's transactions. */
@@ -81,7 +77,7 @@ export const RUNNERS: Record<string, Fault> = {
     scene.inTurn(scene.guest, async () => {
       const { guest } = scene
       guest.start()
-      await untilJoined(guest)
+      await guest.untilJoined()
       const { joined } = guest
       await sleep(random.between(0, 2000))
       await guest.stop()
@@ -103,7 +99,7 @@ export const RUNNERS: Record<string, Fault> = {
 
   /** No file of the process may reach past its first page. Stopping makes it save. */
   'state-full': onRunner(async (runner, random, scene) => {
-    await untilJoined(runner)
+    await runner.untilJoined()
     if (!runner.joined) return undefined
     await run('prlimit', [`--pid=${runner.pid}`, '--fsize=4096:'])
     await sleep(random.between(1000, 3000))

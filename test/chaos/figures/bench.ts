@@ -33,11 +33,12 @@ export class Bench {
   }
 
   /** It reaches the brokers directly, unless it is `proxied`. */
-  startRunner({ proxied = false } = {}): Runner {
+  async startRunner({ proxied = false } = {}): Promise<Runner> {
     const env = proxied ? {} : { WEIR_BROKERS: this.stage.services.kafka.brokers.join() }
     const runner = new Runner(this.stage, `runner${this.runners.length + 1}`, { jobs: ['steady'], env })
     this.runners.push(runner)
     runner.start()
+    await runner.untilJoined()
     return runner
   }
 
@@ -66,9 +67,8 @@ export class Bench {
   }
 
   async caughtUp(): Promise<void> {
-    while (!this.runners.every(({ joined, pid }) => joined || !pid) && this.stage.findings.length === 0)
-      await sleep(100)
-    await catchUp(this.stage, { steady: Object.keys(INPUTS) }, 300_000)
+    await Promise.all(this.runners.filter(({ pid }) => pid).map((runner) => runner.untilJoined()))
+    await catchUp(this.stage, { steady: Object.keys(INPUTS) })
   }
 
   /**

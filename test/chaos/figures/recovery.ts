@@ -9,7 +9,7 @@ const SAVED_AFTER_MS = 35_000
 
 /** One runner with all the keys is killed while input flows, and started again at once. */
 export async function restart(bench: Bench, { keys, runs }: Record<string, number>): Promise<boolean> {
-  const runner = bench.startRunner()
+  const runner = await bench.startRunner()
   await bench.send(keys, keys)
   await bench.sendRest()
   await bench.caughtUp()
@@ -36,7 +36,11 @@ export async function restart(bench: Bench, { keys, runs }: Record<string, numbe
 /** One of three runners is killed as it asks to commit, and the request never arrives. */
 export async function takeover(bench: Bench, { keys, runs }: Record<string, number>): Promise<boolean> {
   const { services, prefix } = bench.stage
-  const [victim] = [bench.startRunner({ proxied: true }), bench.startRunner(), bench.startRunner()]
+  const [victim] = [
+    await bench.startRunner({ proxied: true }),
+    await bench.startRunner(),
+    await bench.startRunner(),
+  ]
   await bench.send(keys, keys)
   bench.flow(RATE, keys)
   const times: number[] = []

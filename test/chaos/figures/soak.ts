@@ -11,7 +11,7 @@ const residentMb = (pid: number) =>
 const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]!
 
 export async function soak(bench: Bench, { minutes, rate, keys }: Record<string, number>): Promise<boolean> {
-  const runners = [bench.startRunner(), bench.startRunner(), bench.startRunner()]
+  const runners = [await bench.startRunner(), await bench.startRunner(), await bench.startRunner()]
   await bench.caughtUp()
   bench.flow(rate, keys)
   const since = performance.now()

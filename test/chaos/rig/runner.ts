@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url'
 import type { Command, Stage } from './stage.js'
 
 const CLOCK = fileURLToPath(new URL('clock.cjs', import.meta.url))
-const STOP_LIMIT_MS = 60_000
+const LIMIT_MS = 60_000
 
 interface RunnerOptions {
   jobs: string[]
@@ -60,6 +60,12 @@ export class Runner {
     })
   }
 
+  /** Waits for its share of a job. That it gets none is left for the check of progress to report. */
+  async untilJoined(): Promise<void> {
+    const limit = Date.now() + LIMIT_MS
+    while (!this.joined && this.stage.findings.length === 0 && Date.now() < limit) await sleep(100)
+  }
+
   signal(signal: NodeJS.Signals): void {
     this.command?.child.kill(signal)
   }
@@ -70,7 +76,7 @@ export class Runner {
 
   async stop(): Promise<void> {
     const { joined, command } = this
-    const limit = setTimeout(() => command?.child.kill('SIGKILL'), STOP_LIMIT_MS)
+    const limit = setTimeout(() => command?.child.kill('SIGKILL'), LIMIT_MS)
     const how = await this.end('SIGTERM').finally(() => clearTimeout(limit))
     if (how === 'SIGKILL') this.stage.find('stuck', `${this.name} ignored SIGTERM for a minute`)
     else if (joined && how) this.stage.find('stopped', `${this.name} ended with ${how} after SIGTERM`)
