@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { backoffMs } from '../base/calls.js'
-import { Outage } from '../base/errors.js'
+import { messageOf, Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import { Fenced, TimestampRefused } from '../ports/engine.js'
+import { DiskDamaged } from '../state/disk.js'
 
 const FIRST_PAUSE_MS = 100
 const LONGEST_PAUSE_MS = 2000
+/** A job stamps its records by the clock, so a refused time passes when that is set right. */
+const PASSING = [Fenced, Outage, TimestampRefused, DiskDamaged]
 
 /** Runs `attempt` again and again, through outages and lost transactions, until `signal` aborts. */
 export async function persist(
@@ -17,11 +20,9 @@ export async function persist(
     try {
       await attempt()
     } catch (error) {
-      // A job stamps its records by the clock, so a refused time passes when that is set right.
-      if (!(error instanceof Fenced || error instanceof Outage || error instanceof TimestampRefused))
-        throw error
+      if (!PASSING.some((kind) => error instanceof kind)) throw error
       // If the generation is over, the main thread hears of it with its next heartbeat.
-      warnRarely(`${warning}: ${error.message}`)
+      warnRarely(`${warning}: ${messageOf(error)}`)
       const pause = Math.min(backoffMs(FIRST_PAUSE_MS, failures), LONGEST_PAUSE_MS)
       await sleep(pause, undefined, { signal }).catch(() => {})
     }

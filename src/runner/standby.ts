@@ -3,9 +3,11 @@ import { messageOf, Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import type { LocalStates } from '../runtime/local-states.js'
 import { restore, type RestoreOptions } from '../runtime/restore.js'
+import { CannotSave, DiskDamaged } from '../state/disk.js'
 import { SAVE_EVERY_MS } from '../state/state.js'
 
 const FOLLOW_EVERY_MS = 500
+const AFTER_DISK_TROUBLE_MS = 5000
 
 /** Keeps a copy of a task's state close behind its owner, until `signal` aborts. Its failure stops no job. */
 export async function standBy(states: LocalStates, options: RestoreOptions): Promise<void> {
@@ -14,6 +16,7 @@ export async function standBy(states: LocalStates, options: RestoreOptions): Pro
   let savedAt = performance.now()
   while (!signal.aborted) {
     try {
+      if (state.lost) state = states.take(partition)
       state = await restore(state, options)
       if (state.unsaved && performance.now() - savedAt > SAVE_EVERY_MS) {
         await options.betweenCommits?.()
@@ -23,7 +26,11 @@ export async function standBy(states: LocalStates, options: RestoreOptions): Pro
     } catch (error) {
       if (signal.aborted) break
       warnRarely(`${plan.job}: the standby copy of partition ${partition} is behind. ${messageOf(error)}`)
-      if (!(error instanceof Outage)) return
+      if (error instanceof CannotSave || error instanceof DiskDamaged) {
+        // Back to what the disk has, or memory would grow with every try.
+        state = states.take(partition)
+        await sleep(AFTER_DISK_TROUBLE_MS, undefined, { signal }).catch(() => {})
+      } else if (!(error instanceof Outage)) return
     }
     await sleep(FOLLOW_EVERY_MS, undefined, { signal }).catch(() => {})
   }

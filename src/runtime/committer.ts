@@ -50,6 +50,7 @@ export class Committer {
     const sealedAt = (this.startedAt = Date.now())
     if (tasks.every(({ task }) => task.inputs.drained)) this.caughtUpAt = sealedAt
     const sealed = tasks.map((task) => task.seal(this.batches))
+    for (const { task } of tasks) task.state.check()
     const writes = this.batches.finish()
     // The offsets carry the generation, which is what keeps a former owner from committing.
     const consumed = { member: this.member, offsets: sealed.flatMap(({ offsets }) => offsets) }

@@ -1,4 +1,5 @@
-import { Disk } from '../state/disk.js'
+import { warnRarely } from '../base/log.js'
+import { Disk, DiskDamaged } from '../state/disk.js'
 import { stateFile } from '../state/files.js'
 import { State } from '../state/state.js'
 
@@ -12,10 +13,15 @@ export class LocalStates {
 
   take(partition: number): State {
     const disk = this.disks.get(partition) ?? new Disk(stateFile(this.folder, partition))
-    const state = this.resting.get(partition) ?? new State(disk)
+    const resting = this.resting.get(partition)
     this.disks.set(partition, disk)
     this.resting.delete(partition)
-    return state
+    if (resting && !resting.lost) return resting
+    if (disk.damaged) {
+      warnRarely(new DiskDamaged(disk.path).message)
+      void disk.discard()
+    }
+    return new State(disk)
   }
 
   /** A state that is not put back starts from its disk next time. */
@@ -30,7 +36,11 @@ export class LocalStates {
       const state = this.resting.get(partition)
       this.resting.delete(partition)
       this.disks.delete(partition)
-      if (state?.unsaved) state.save(Infinity)
+      try {
+        if (state?.unsaved) state.save(Infinity)
+      } catch (error) {
+        if (!(error instanceof DiskDamaged)) throw error
+      }
       await disk.close()
     }
   }

@@ -1,12 +1,18 @@
-import { mkdirSync, rmSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { open, type RootDatabase } from 'lmdb'
-import { messageOf } from '../base/errors.js'
+import type { RootDatabase } from 'lmdb'
+import { Fatal, messageOf, Outage } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { ByteWriter, viewOf } from '../records/byte-writer.js'
 import { DELETED, UNSAVED, type Cells } from './cells.js'
+import { verify } from './checksum.js'
+import { removeWithCompanions } from './files.js'
+import { GuardedFile, isDamage, isSystemError } from './guarded-file.js'
+import { survivesReading } from './probe.js'
 
-const FORMAT = 1
+const FORMAT = 2
+/** The same entries, with no checksum beside the file. */
+const UNSUMMED_FORMAT = 1
 /** No store's name starts with a zero byte. */
 const CHECKPOINT_KEY = Buffer.from('\0checkpoint')
 /** Every value on disk starts with the time at which it was written, as a double. */
@@ -19,23 +25,48 @@ export interface Checkpoint {
   readonly changelogs: Readonly<Record<string, { readonly identity: string; readonly offset: number }>>
 }
 
+/** What was read from the disk cannot be trusted. No message is to blame: the task starts again, without it. */
+export class DiskDamaged extends Fatal {
+  constructor(file: string) {
+    super(`${file} was changed or removed while in use, so it is rebuilt from the changelog.`)
+  }
+}
+
+export class CannotSave extends Outage {
+  constructor(file: string, cause: unknown) {
+    super(
+      `Cannot save local state in ${dirname(file)} (${messageOf(cause)}). Nothing is lost, but state that ` +
+        'outgrows its `memory` waits until it can be saved. Make room there, or set WEIR_DATA to another folder.',
+    )
+  }
+}
+
 /** A task's committed state in an lmdb file. It is only a copy: the changelog can always rebuild it. */
 export class Disk {
   checkpoint: Checkpoint | undefined
-  private db: RootDatabase<Buffer, Buffer> | undefined
+  /** Absent while nothing is saved. */
+  private file: GuardedFile | undefined
+  private checkedInThisTurn = false
   private readonly key = new ByteWriter(2048)
   private readonly value = new ByteWriter()
 
-  constructor(private readonly file: string) {
+  constructor(readonly path: string) {
     try {
-      const saved = this.opened().getBinary(CHECKPOINT_KEY)
-      const { format, ...checkpoint } = JSON.parse(saved?.toString() ?? '{}') as Checkpoint & {
-        format?: number
-      }
-      if (format === FORMAT) this.checkpoint = checkpoint
+      if (existsSync(path)) this.load()
     } catch (error) {
-      log.warn(`cannot read ${file} (${messageOf(error)}): rebuilding it from the changelog`)
+      log.warn(`cannot use ${path} (${messageOf(error)}): rebuilding it from the changelog`)
     }
+    if (!this.checkpoint) void this.discard()
+  }
+
+  /** Whether something else has changed or removed the file. Then only `discard` and `close` work. */
+  get damaged(): boolean {
+    return this.file?.intact === false
+  }
+
+  /** Throws unless all that was read so far can be trusted. */
+  check(): void {
+    if (!this.file?.intact) throw new DiskDamaged(this.path)
   }
 
   /** The result is valid until the next call. */
@@ -43,28 +74,38 @@ export class Disk {
     prefix: Buffer,
     key: ByteWriter,
   ): { view: DataView; start: number; end: number; stamp: number } | undefined {
-    const saved = this.opened().getBinaryFast(this.keyOf(prefix, key.view, 0, key.length))
-    if (!saved) return undefined
-    const view = viewOf(saved)
-    return { view, start: STAMP_BYTES, end: saved.length, stamp: view.getFloat64(0, true) }
+    try {
+      const saved = this.readable().getBinaryFast(this.keyOf(prefix, key.view, 0, key.length))
+      if (!saved) return undefined
+      const view = viewOf(saved)
+      return { view, start: STAMP_BYTES, end: saved.length, stamp: view.getFloat64(0, true) }
+    } catch (error) {
+      this.failedToRead(error)
+    }
   }
 
   /** Visits the entries of one store. */
   scan(prefix: Buffer, visit: (key: string, stamp: number) => void): void {
     const end = Buffer.concat([prefix, Buffer.of(0xff)])
-    for (const { key, value } of this.opened().getRange({ start: prefix, end })) {
-      visit(key.toString('utf8', prefix.length), value.readDoubleLE(0))
+    try {
+      for (const { key, value } of this.readable().getRange({ start: prefix, end })) {
+        visit(key.toString('utf8', prefix.length), value.readDoubleLE(0))
+      }
+    } catch (error) {
+      this.failedToRead(error)
     }
   }
 
   /** Writes the unsaved cells and their checkpoint, all or none. `prefixes` has one for each store. */
   save(cells: Cells, prefixes: readonly Buffer[], checkpoint: Checkpoint): void {
     const unsaved = prefixes.map((): number[] => [])
+    let bytes = 0
     cells.forEach((cell) => {
-      if (cells.flags(cell) & UNSAVED) unsaved[cells.store(cell)]!.push(cell)
+      if (!(cells.flags(cell) & UNSAVED)) return
+      unsaved[cells.store(cell)]!.push(cell)
+      bytes += cells.valueEnd(cell) - cell
     })
-    const db = this.opened()
-    db.transactionSync(() => {
+    this.write(bytes, (db) => {
       unsaved.forEach((list, store) => {
         for (const cell of nearlyByKey(cells, list)) this.saveCell(db, cells, prefixes[store]!, cell)
       })
@@ -74,15 +115,63 @@ export class Disk {
     this.checkpoint = checkpoint
   }
 
-  async discard(): Promise<void> {
-    await this.close()
+  /** It is empty at once. The promise is for closing the former file. */
+  discard(): Promise<void> {
     this.checkpoint = undefined
-    for (const path of [this.file, `${this.file}-lock`]) rmSync(path, { force: true })
+    try {
+      removeWithCompanions(this.path)
+    } catch {
+      // The next save tries again, and reports it.
+    }
+    return this.close()
   }
 
   async close(): Promise<void> {
-    await this.db?.close()
-    this.db = undefined
+    const { file } = this
+    this.file = undefined
+    await file?.close()
+  }
+
+  private load(): void {
+    const { path } = this
+    const verdict = verify(path)
+    if (verdict === 'changed') throw new Error('it is damaged, or a save was cut short')
+    if (verdict === 'no checksum' && !survivesReading(path)) throw new Error('it is damaged')
+    const file = (this.file = new GuardedFile(path))
+    const saved = file.db.getBinary(CHECKPOINT_KEY)?.toString() ?? '{}'
+    const { format, ...checkpoint } = JSON.parse(saved) as Checkpoint & { format?: number }
+    if (format !== FORMAT && format !== UNSUMMED_FORMAT) return
+    if (verdict === 'no checksum') {
+      if (format === FORMAT) throw new Error('its checksum is missing')
+      file.sum()
+    }
+    this.checkpoint = checkpoint
+  }
+
+  /** Looking at the file costs more than a read, so it is done once for a run of them. */
+  private readable(): RootDatabase<Buffer, Buffer> {
+    if (!this.checkedInThisTurn || !this.file) {
+      this.check()
+      this.checkedInThisTurn = true
+      queueMicrotask(() => (this.checkedInThisTurn = false))
+    }
+    return this.file!.db
+  }
+
+  private failedToRead(error: unknown): never {
+    if (isDamage(error)) this.file?.distrust()
+    this.check()
+    throw error
+  }
+
+  private write(bytes: number, change: (db: RootDatabase<Buffer, Buffer>) => void): void {
+    try {
+      if (!this.file) removeWithCompanions(this.path)
+      const file = (this.file ??= new GuardedFile(this.path))
+      if (!file.write(bytes, () => change(file.db))) throw new DiskDamaged(this.path)
+    } catch (error) {
+      throw isSystemError(error) ? new CannotSave(this.path, error) : error
+    }
   }
 
   private saveCell(db: RootDatabase<Buffer, Buffer>, cells: Cells, prefix: Buffer, cell: number): void {
@@ -100,14 +189,6 @@ export class Disk {
     this.key.append(prefix)
     this.key.copy(source, start, end)
     return this.key.written()
-  }
-
-  private opened(): RootDatabase<Buffer, Buffer> {
-    if (!this.db) {
-      mkdirSync(dirname(this.file), { recursive: true })
-      this.db = open({ path: this.file, noSubdir: true, encoding: 'binary', keyEncoding: 'binary' })
-    }
-    return this.db
   }
 }
 

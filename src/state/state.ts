@@ -1,8 +1,9 @@
 import { WeirError } from '../base/errors.js'
+import { log, warnRarely } from '../base/log.js'
 import { SERIAL_PART } from '../operators/step.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 import { Cells, DELETED, DIRTY, LOGGED, MARKED, ON_DISK, UNSAVED } from './cells.js'
-import type { Checkpoint, Disk } from './disk.js'
+import { CannotSave, type Checkpoint, type Disk } from './disk.js'
 import { EncodedKey } from './encoded-key.js'
 import { Journal } from './journal.js'
 import { UndoLog, type Stamp } from './undo-log.js'
@@ -184,13 +185,38 @@ export class State {
     return empty
   }
 
-  /** Only while everything in memory is committed. Frees the memory too if it is over `budget`. */
+  /** Whether it needs a disk that is damaged. */
+  get lost(): boolean {
+    return !this.complete && this.disk!.damaged
+  }
+
+  /** Call it before a commit: throws if the work may rest on what a damaged disk gave. */
+  check(): void {
+    if (!this.complete) this.disk!.check()
+  }
+
+  /**
+   * Only while everything in memory is committed. Frees the memory too if it is over `budget`, and only then
+   * throws on a full disk.
+   */
   save(budget: number): void {
     if (!this.disk) return
     const prefixes = this.spaces.map((space) => space.prefix)
-    this.disk.save(this.cells, prefixes, { currentAt: this.currentAt, changelogs: { ...this.changelogs } })
+    const { cells, disk } = this
+    if (this.complete && disk.damaged) {
+      log.warn(`${disk.path} was changed or removed while in use, so it is written again from memory.`)
+      void disk.discard()
+      cells.forEach((cell) => {
+        if (!(cells.flags(cell) & DELETED)) cells.setFlags(cell, cells.flags(cell) | UNSAVED)
+      })
+    }
+    try {
+      disk.save(cells, prefixes, { currentAt: this.currentAt, changelogs: { ...this.changelogs } })
+    } catch (error) {
+      if (!(error instanceof CannotSave) || cells.bytesUsed > budget) throw error
+      return warnRarely(error.message)
+    }
     this.unsaved = false
-    const { cells } = this
     if (cells.bytesUsed <= budget) {
       return cells.forEach((cell) => {
         const flags = cells.flags(cell)
