@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { readdirSync, rmSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { expectedRows, orderEvents, scrambled, seeded } from '../../../scripts/orders.js'
@@ -23,6 +23,7 @@ async function scenario(settings, parts) {
   return {
     ...project,
     folder,
+    started: () => eventually(() => expect(existsSync(join(folder, 'slots.mdb-sum'))).toBe(true)),
     sendPart: () => project.send(unsent.splice(0, share)),
     caughtUp: () => eventually(async () => expect((await project.progress('order-status')).lag).toBe(0)),
     files: () =>
@@ -64,6 +65,7 @@ test('state beyond its budget outlives damage to its folder, running or not', as
 test('on a full disk, state beyond its budget waits for room', async () => {
   const project = await scenario({ memory: 1 }, 1)
   const runner = project.start(['run', '--json'])
+  await project.started()
   limitFiles(runner, 100_000)
   await project.sendPart()
   await eventually(() => expect(runner.output.stderr).toContain('Cannot save local state in'))
@@ -76,6 +78,7 @@ test('on a full disk, state beyond its budget waits for room', async () => {
 test('on a full disk, state within its budget goes on from memory', async () => {
   const project = await scenario({}, 1)
   const runner = project.start(['run', '--json'])
+  await project.started()
   limitFiles(runner, 0)
   await project.sendPart()
   await project.finish(runner)
