@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { badOption, checkOptions, parseDuration, wholeNumber, type Duration } from '../base/options.js'
 import type { Config } from '../declarations/config.js'
+import { checkKafka } from '../project/kafka-settings.js'
 import { checkRegistry, mergeRegistry } from '../project/registry-settings.js'
 import { loadConfig, loadSettings, registryVariables, type Settings } from '../project/settings.js'
 
@@ -31,23 +32,19 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
     'memory',
   ])
   const { kafka = {}, registry = {}, createTopics = false } = options
-  checkOptions('kafka', kafka, ['brokers', 'clientId', 'ssl', 'sasl'])
+  checkKafka(kafka)
   checkRegistry(registry)
   if (typeof createTopics !== 'boolean') throw badOption('createTopics', 'true or false', createTopics)
-  if (kafka.brokers !== undefined && !Array.isArray(kafka.brokers))
-    throw badOption('kafka.brokers', 'a list of host:port', typeof kafka.brokers)
   const timeoutMs = parseDuration('timeout', options.timeout ?? '30s')
   if (timeoutMs === 0) throw badOption('timeout', 'above 0', options.timeout)
   const memoryBytes = wholeNumber('memory (in megabytes)', options.memory ?? 128) * 2 ** 20
 
-  const base = await loadSettings()
-  const brokers = (kafka as Config['kafka'])?.brokers ?? base.kafka?.brokers
+  const base = await loadSettings(kafka)
   const url = registry.url ?? base.registry?.url
   // Settings leave out the config's credentials when neither it nor the environment has an address for them.
-  const config = (brokers && !base.kafka) || (url && !base.registry) ? await loadConfig() : base
+  const config = url && !base.registry ? await loadConfig() : base
   return {
     ...base,
-    kafka: brokers && { ...config.kafka, ...base.kafka, ...kafka, brokers: [...brokers] },
     registry: mergeRegistry(config.registry, registryVariables(), registry),
     dataDir: resolve(options.dataDir ?? base.dataDir),
     memoryBytes,

@@ -13,7 +13,7 @@ const UTF16_BOM = [0xff, 0xfe]
 let loader: Promise<Jiti> | undefined
 
 /** Imports a user's TypeScript or JavaScript file, with no build step. */
-export async function importFile(file: string): Promise<Record<string, unknown>> {
+export async function importFile(file: string, explain = errorIn): Promise<Record<string, unknown>> {
   loader ??= import('jiti').then(({ createJiti }) =>
     createJiti(import.meta.url, { nativeModules: ['weir-streams'] }),
   )
@@ -27,15 +27,18 @@ export async function importFile(file: string): Promise<Record<string, unknown>>
       unknown
     >
   } catch (error) {
-    throw errorIn(file, error)
+    throw explain(file, error)
   }
 }
 
 /** An error from a user's file, as one message that says where it is. */
 export function errorIn(file: string, error: unknown): WeirError {
-  const place = userFrames(error)[0]?.replace(/^.*\(|\)$|^at /g, '') ?? file
   const reason = messageOf(error).replace(/\nRequire stack:[^]*/, '')
-  return new WeirError(`${relative('.', place)}: ${reason}`, { cause: error })
+  return new WeirError(`${placeOf(file, error)}: ${reason}`, { cause: error })
+}
+
+export function placeOf(file: string, error: unknown): string {
+  return relative('.', userFrames(error)[0]?.replace(/^.*\(|\)$|^at /g, '') ?? file)
 }
 
 /** The modules in a folder and below it, without tests and names that start with `_` or `.`. */

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { log, warnRarely } from '../base/log.js'
+import { log } from '../base/log.js'
 import { readRewinds, type Rewinds } from '../history/orders.js'
 import { finishRewind, tasksBehind } from '../history/pending-rewind.js'
 import type { Engine, Membership, Producer } from '../ports/engine.js'
@@ -20,8 +20,6 @@ const BRIEF_UNITS = 64
 const LONGEST_SLEEP_MS = 1000
 /** How long an ending tenure waits for work that is under way. */
 const GRACE_MS = 5000
-/** Brokers have aborted a dead runner's transaction by then. */
-const HANGING_AFTER_MS = 30_000
 
 export interface TenureOptions {
   readonly engine: Engine
@@ -123,10 +121,7 @@ export class Tenure {
     const { plan } = context
     // A rewind is decided in a transaction that holds the tasks' offsets, so this comes after it or fences it.
     const places = partitions.map((partition) => ({ topic: plan.shuffleTopic, partition }))
-    const hanging = setInterval(() => warnRarely(stillOpen(plan.group)), HANGING_AFTER_MS)
-    await engine
-      .committedOffsets(plan.group, places, { stable: true, signal: this.ended.signal })
-      .finally(() => clearInterval(hanging))
+    await engine.committedOffsets(plan.group, places, { stable: true, signal: this.ended.signal })
     const rewinds = await readRewinds(new Control(engine, plan.group, plan.topics.get(plan.controlTopic)!))
     const job = { ...plan, engine }
     for (const task of await tasksBehind(job, partitions, rewinds)) {
@@ -257,11 +252,4 @@ export class Tenure {
     this.wakeUp?.()
     this.wakeUp = undefined
   }
-}
-
-function stillOpen(group: string): string {
-  return (
-    `The group ${group} cannot go on while an earlier transaction holds its offsets, and that should have timed ` +
-    'out. If it hangs in the broker, find and abort it with kafka-transactions.sh find-hanging.'
-  )
 }

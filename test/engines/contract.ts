@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest'
+import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest'
 import { Outage, WeirError } from '../../src/base/errors.js'
 import { Fenced, OffsetOutOfRange, type Engine } from '../../src/ports/engine.js'
 import { eachRecord, readRange } from '../../src/ports/read-range.js'
@@ -32,7 +32,7 @@ export async function readAll(engine, at, offset = 0) {
 }
 
 /** Joins a group whose leader deals out two partitions in turn, and notes what happens to the member. */
-export function join(engine, group, topic, options = {}) {
+export function join(engine, group, topic, options = {}, atEnd = onTestFinished) {
   const seen = {
     current: undefined,
     partitions: [],
@@ -68,14 +68,14 @@ export function join(engine, group, topic, options = {}) {
     failed: (error) => seen.failures.push(error),
     ...options,
   })
-  onTestFinished(() => member.leave())
+  atEnd(() => member.leave())
   const generation = (count = 1) =>
     eventually(() => (expect(seen.generations[count - 1]).toBeDefined(), seen.generations[count - 1]))
   return Object.assign(seen, { member, generation })
 }
 
 /** Follows a partition, and notes what arrives. */
-export function follow(engine, from) {
+export function follow(engine, from, atEnd = onTestFinished) {
   const seen = { slices: [], values: [], errors: [], next: from.offset }
   const following = engine.follow(from, {
     slice(slice) {
@@ -85,9 +85,11 @@ export function follow(engine, from) {
     },
     error: (error) => seen.errors.push(error),
   })
-  onTestFinished(() => following.stop())
+  atEnd(() => following.stop())
   return Object.assign(seen, { following })
 }
+
+const helpers = { join, follow }
 
 /** What the Engine port promises. `open` gives a new engine on the same cluster each time. */
 export function engineContract(name: string, open: () => Promise<Engine>) {
@@ -99,6 +101,15 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
     })
     afterAll(() => Promise.all([engine?.close(), other?.close()]))
 
+    // Several of these suites may run side by side, and `onTestFinished` knows of only one test at a time.
+    const endings = []
+    const atEnd = (ending) => void endings.unshift(ending)
+    afterEach(async () => {
+      for (const ending of endings.splice(0)) await ending()
+    })
+    const join = (on, group, topic, options = {}) => helpers.join(on, group, topic, options, atEnd)
+    const follow = (on, from) => helpers.follow(on, from, atEnd)
+
     async function newTopic(config?) {
       const topic = unique('contract')
       await engine.createTopics([{ name: topic, partitions: 2, config }])
@@ -106,7 +117,7 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
     }
     async function newProducer(id = unique('producer'), on = engine) {
       const producer = await on.openProducer(id)
-      onTestFinished(() => producer.close())
+      atEnd(() => producer.close())
       return producer
     }
     const values = async (at, offset?) => (await readAll(other, at, offset)).map(({ value }) => String(value))
@@ -290,6 +301,36 @@ export function engineContract(name: string, open: () => Promise<Engine>) {
         await earlier.close()
         await later.commit({ writes: [] })
         expect(await values(p0)).toEqual(['a'])
+      })
+
+      it('visits a transaction exactly while readers have to wait for it', async () => {
+        const { p0 } = await newTopic()
+        const id = unique('producer')
+        const producer = await newProducer(id)
+        async function visits() {
+          const ids = []
+          await other.eachOpenTransaction(async (found) => void ids.push(found))
+          return ids.filter((found) => found === id).length
+        }
+        expect(await visits()).toBe(0)
+        await producer.send([write(p0, ['a'])])
+        // The embedded engine keeps what was sent out of the log, so nobody waits for it.
+        const [end] = await other.listOffsets([p0], 'end')
+        expect(await visits()).toBe(end > 0 ? 1 : 0)
+        await producer.commit({ writes: [] })
+        expect(await visits()).toBe(0)
+      })
+
+      it('shows both commits of a producer that commits, aborts and commits, from any offset', async () => {
+        const { p0 } = await newTopic()
+        const id = unique('producer')
+        const first = await newProducer(id)
+        await first.commit({ writes: [write(p0, ['a'])] })
+        await first.send([write(p0, ['lost'])])
+        await first.close()
+        const [end] = await (await newProducer(id)).commit({ writes: [write(p0, ['b'])] })
+        expect(await values(p0)).toEqual(['a', 'b'])
+        for (let from = 1; from < end; from++) expect(await values(p0, from)).toEqual(['b'])
       })
 
       it('commits no write when one is too large for its topic', async () => {

@@ -33,9 +33,18 @@ const TOO_LARGE: Meaning = [
 const GENERATION_OVER: Meaning = [Fenced, "this member's generation is over"]
 const REPLACED: Meaning = [Fenced, 'the transaction timed out, or another producer took over its id']
 const OUT_OF_STEP: Meaning = [Fenced, 'the broker has lost track of this producer']
-const denied = (acls: string): Meaning => [
-  WeirError,
-  `permission is denied. Add ACLs that allow ${acls} to the user that \`kafka\` in weir.config.ts signs in as`,
+
+/** The ACL that each refusal asks for: by its code, and on a topic by the action that was refused. */
+const ACLS: readonly (readonly [code: number, action: RegExp, acl: string])[] = [
+  [29, /^read the settings/, 'DescribeConfigs on the topic'],
+  [29, /^create/, 'Create on the topic'],
+  [29, /^write/, 'Write on the topic'],
+  [29, /^(read topic|commit)/, 'Read on the topic'],
+  // Describe is missing, which comes with either.
+  [29, /^/, 'Read on the topic if it is an input, and Write on the topic if it is an output'],
+  [30, /^/, 'Read on the group (to look at it, Describe will do)'],
+  [31, /^/, 'this operation on the cluster'],
+  [53, /^/, 'Write on the transactional id'],
 ]
 
 const MEANINGS: Record<number, Meaning | undefined> = {
@@ -67,9 +76,6 @@ const MEANINGS: Record<number, Meaning | undefined> = {
     "the session timeout is outside the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms",
   ],
   27: GENERATION_OVER,
-  29: denied('what the job does with the topic (Describe, DescribeConfigs, Read, Write or Create)'),
-  30: denied('Read on the group'),
-  31: denied('this operation on the cluster'),
   32: [
     TimestampRefused,
     "a record's timestamp is outside the topic's message.timestamp limits. Check this machine's clock",
@@ -81,7 +87,6 @@ const MEANINGS: Record<number, Meaning | undefined> = {
   49: REPLACED,
   50: [WeirError, "the brokers' transaction.max.timeout.ms is too low. Raise it to 10000 or more"],
   51: [Busy, 'the transaction before it has not finished. Check that all brokers are running'],
-  53: denied('Write and Describe on the transactional id'),
   56: [Outage, "the broker's disk has failed"],
   59: OUT_OF_STEP,
   69: GENERATION_OVER,
@@ -100,11 +105,17 @@ const MEANINGS: Record<number, Meaning | undefined> = {
 
 /** `action` completes "Cannot …". `detail` is the broker's own message. */
 export function errorOf(code: number, action: string, detail?: string | null): WeirError {
-  const meaning = MEANINGS[code]
+  const meaning = MEANINGS[code] ?? denial(code, action)
   if (meaning) return new meaning[0](`Cannot ${action}: ${meaning[1]} (Kafka error ${code}).`)
   // -1 is a fault inside the broker, which often passes.
   const Kind = code === -1 ? Outage : WeirError
   return new Kind(`Cannot ${action}: ${detail || "see the broker's log"} (Kafka error ${code}).`)
+}
+
+function denial(code: number, action: string): Meaning | undefined {
+  const acl = ACLS.find(([known, actions]) => known === code && actions.test(action))?.[2]
+  if (!acl) return undefined
+  return [WeirError, `permission is denied. The ACLs of the user that Weir signs in as must allow ${acl}`]
 }
 
 export function check(code: number, action: string, detail?: string | null): void {

@@ -1,6 +1,7 @@
 import type { Engine, NotedPosition, TopicPartition } from '../../ports/engine.js'
 import type { Cluster } from './cluster.js'
 import { check, CODE, nameOf } from './error-codes.js'
+import { warnIfHanging } from './hanging.js'
 import { backoffMs } from './network/pool.js'
 import * as admin from './requests/admin.js'
 import { byPartition, keyOf } from './requests/by-topic.js'
@@ -45,12 +46,20 @@ export async function committedPositions(
   ...[group, partitions, { stable = false, signal } = {}]: Parameters<Engine['committedOffsets']>
 ): Promise<(NotedPosition | undefined)[]> {
   const action = `read the offsets of group "${group}"`
+  const since = performance.now()
   const ask = async () => {
     signal?.throwIfAborted()
     return cluster.withCoordinator('group', group, async (coordinator) => {
       const { code, offsets } = await cluster.pool.send(coordinator, offsetFetch(group, partitions, stable))
       check(code, action)
-      if (offsets.some(({ code }) => code === CODE.unstableOffsets)) return undefined
+      const held = offsets.find(({ code }) => code === CODE.unstableOffsets)
+      if (held) {
+        warnIfHanging(
+          since,
+          `Group "${group}" waits for a transaction that holds its offset of ${nameOf(held)}`,
+        )
+        return undefined
+      }
       for (const offset of offsets) check(offset.code, `${action} for ${nameOf(offset)}`)
       return byPartition(offsets.filter(({ offset }) => offset >= 0))
     })

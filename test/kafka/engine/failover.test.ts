@@ -6,6 +6,40 @@ import { newTopic, open, ownKafka, stockAdmin } from './support.js'
 
 const kafka = ownKafka({ nodes: 3 })
 
+it('loses and repeats nothing when a leader moves in the middle of a produce', async () => {
+  const [engine, admin] = [await open(kafka), await stockAdmin(kafka)]
+  const topic = unique('moved')
+  await admin.createTopics({
+    topics: [{ topic, replicaAssignment: [{ partition: 0, replicas: [1, 2] }] }],
+    waitForLeaders: false,
+  })
+  await engine.createTopics([{ name: topic, partitions: 1 }])
+  const at = { topic, partition: 0 }
+  const reader = follow(engine, { ...at, offset: 0 })
+  const producer = await engine.openProducer(unique('producer'))
+  const leader = async () =>
+    (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0].partitions[0].leader
+
+  let moved = false
+  const sent = []
+  async function keepWriting() {
+    for (let after = 0; after < 2; after += Number(moved)) {
+      const texts = Array.from({ length: 200 }, (_, index) => String(sent.length + index))
+      await producer.commit({ writes: [write(at, texts, 500)] })
+      sent.push(...texts)
+    }
+  }
+  async function move() {
+    await eventually(() => expect(sent).not.toEqual([]))
+    const partitionAssignment = [{ partition: 0, replicas: [2, 3] }]
+    await admin.alterPartitionReassignments({ topics: [{ topic, partitionAssignment }] })
+    await eventually(async () => expect(await leader()).toBe(2))
+  }
+  await Promise.all([keepWriting(), move().finally(() => (moved = true))])
+  await eventually(() => expect(reader.values.at(-1)).toBe(sent.at(-1)))
+  expect(reader).toMatchObject({ values: sent, errors: [] })
+})
+
 it('loses and repeats nothing when one broker of three is killed in the middle of a commit', async () => {
   const engine = await open(kafka)
   const { topic } = await newTopic(engine, {}, 6)

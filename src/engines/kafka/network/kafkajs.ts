@@ -1,9 +1,11 @@
 // Every use of kafkajs's internals is in this file. Its version is pinned, and a contract test covers them.
 import { createRequire } from 'node:module'
 import type { Socket } from 'node:net'
-import type { AssignerProtocol, Logger } from 'kafkajs'
-import type { Address, KafkaSettings } from '../settings.js'
+import type { AssignerProtocol, AuthenticationProviderArgs, Logger, SaslAuthenticationRequest } from 'kafkajs'
+import { Outage, WeirError } from '../../../base/errors.js'
+import { type Address, formatAddress, type KafkaSettings } from '../settings.js'
 import { dial, type SocketListener } from './socket.js'
+import { providerFailed, tokenFrom } from './tokens.js'
 import { type Api, type OwnRequest, WireReader, WireWriter } from './wire.js'
 
 interface Protocol {
@@ -51,6 +53,10 @@ const { requests } = require('kafkajs/src/protocol/requests/index.js') as {
 }
 export const { MemberMetadata, MemberAssignment } =
   require('kafkajs/src/consumer/assignerProtocol.js') as typeof AssignerProtocol
+const bearerRequest = require('kafkajs/src/protocol/sasl/oauthBearer/request.js') as (
+  sasl: object,
+  token: object,
+) => Promise<SaslAuthenticationRequest>
 
 const ignore = (): void => {}
 const silent: Logger = {
@@ -66,6 +72,39 @@ export function stock<Reply>(name: string, version: number, fields: object, wait
   const { request, response } = requests[name]!.protocol({ version })(fields)
   const protocol = { request, response: { ...response, parse: (decoded: unknown) => decoded } }
   return { name, key: request.apiKey, version, waitMs, protocol }
+}
+
+/** A copy, since kafkajs adds a function to it, after which it could not be passed to a thread. */
+function saslOptions(sasl: NonNullable<KafkaSettings['sasl']>): object {
+  const using = (signIn: (broker: AuthenticationProviderArgs) => Promise<void>): object => ({
+    ...sasl,
+    authenticationProvider: (broker: AuthenticationProviderArgs) => ({ authenticate: () => signIn(broker) }),
+  })
+  if ('authenticationProvider' in sasl) {
+    return using(async (broker) => {
+      try {
+        await sasl.authenticationProvider(broker).authenticate()
+      } catch (error) {
+        if (error instanceof WeirError || (error as Error | undefined)?.name === 'KafkaJSProtocolError')
+          throw error
+        throw providerFailed('The function kafka.sasl.authenticationProvider', error)
+      }
+    })
+  }
+  if (!('oauthBearerProvider' in sasl) || sasl.mechanism.toLowerCase() !== 'oauthbearer') return { ...sasl }
+  // A broker refuses a token with a challenge, which kafkajs does not read and takes for success.
+  return using(async (broker) => {
+    const challenge = await broker.saslAuthenticate({
+      request: await bearerRequest(sasl, await tokenFrom(sasl.oauthBearerProvider)),
+      response: { decode: (sized) => sized.subarray(4), parse: String },
+    })
+    if (!challenge) return
+    // The next token may do: this one may have expired while its provider was down.
+    throw new Outage(
+      `The Kafka broker at ${formatAddress(broker)} refused the token from kafka.sasl.oauthBearerProvider ` +
+        `(${/"status":\s*"(\w+)"/.exec(challenge)?.[1] ?? 'no reason given'}). Check its expiry, issuer, audience and scope.`,
+    )
+  })
 }
 
 /**
@@ -95,8 +134,7 @@ export class Channel {
     this.connection = new Connection({
       ...address,
       clientId,
-      // A copy, since kafkajs adds a function to it, after which it could not be passed to a thread.
-      sasl: settings.sasl && { ...settings.sasl },
+      sasl: settings.sasl && saslOptions(settings.sasl),
       logger: silent,
       // The caller keeps the time: kafkajs would poll for timeouts ten times a second.
       enforceRequestTimeout: false,

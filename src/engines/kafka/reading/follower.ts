@@ -8,6 +8,7 @@ import {
 } from '../../../ports/engine.js'
 import type { Cluster } from '../cluster.js'
 import { CODE, errorOf, nameOf } from '../error-codes.js'
+import { HangingWatch } from '../hanging.js'
 import { backoffMs } from '../network/pool.js'
 import { listOffsets } from '../offsets.js'
 import { OutageLog } from '../outage-log.js'
@@ -49,6 +50,7 @@ class Follower implements Following, Reader {
   private paused = false
   private stopped = false
   private failures = 0
+  private readonly hanging = new HangingWatch()
 
   constructor(
     private readonly shared: Shared,
@@ -107,6 +109,8 @@ class Follower implements Following, Reader {
     this.topicId = from.topicId
     this.failures = 0
     this.shared.outages.worked(this)
+    if (offset >= answer.stableEnd && offset < answer.end)
+      this.hanging.readWaits(this.position, answer.stableEnd)
     if (moved) {
       this.position = { ...this.position, offset }
       this.next = { ...from, offset }

@@ -16,6 +16,8 @@ export interface Fetched {
   readonly topicId: string
   readonly partition: number
   readonly code: number
+  /** The high watermark. It is past `stableEnd` while a transaction is open. */
+  readonly end: number
   readonly stableEnd: number
   readonly aborted: readonly { readonly producerId: bigint; readonly firstOffset: number }[]
   readonly records: Buffer
@@ -56,10 +58,10 @@ export function fetch(
 function readPartition(reply: WireReader, topicId: string): Fetched {
   const partition = reply.int32()
   const code = reply.int16()
-  reply.skip(8) // high watermark
+  const end = reply.int64()
   const stableEnd = reply.int64()
   reply.skip(8) // log start
   const aborted = reply.structs(() => ({ producerId: reply.bigint(), firstOffset: reply.int64() }))
   reply.skip(4) // preferred replica
-  return { topicId, partition, code, stableEnd, aborted, records: reply.bytes() }
+  return { topicId, partition, code, end, stableEnd, aborted, records: reply.bytes() }
 }
