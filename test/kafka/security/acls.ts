@@ -84,7 +84,7 @@ export function aclScenarios({ kafka, at }) {
     await project.ok(['run', '--until-idle'], elsewhere)
     const rows = { a: { count: 2 }, bad: { count: 1 } }
     expect(await project.rows('table')).toEqual(rows)
-    await json('rewind', job, '--to', 'start', '--yes')
+    await json('rewind', job, '--to', 'start', '--yes', '--no-resend')
     expect(await project.rows('table')).toEqual({})
     await project.ok(['run', '--until-idle'], elsewhere)
     expect(await project.rows('table')).toEqual(rows)
