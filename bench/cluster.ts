@@ -29,8 +29,15 @@ export class Cluster {
   }
 
   /** They are kept for ever, since the events' timestamps are in the past. */
-  create(topics: string[], numPartitions = PARTITIONS): Promise<void> {
-    const configEntries = [{ name: 'retention.ms', value: '-1' }]
+  create(
+    topics: string[],
+    numPartitions = PARTITIONS,
+    policy: 'delete' | 'compact' = 'delete',
+  ): Promise<void> {
+    const configEntries = [
+      { name: 'retention.ms', value: '-1' },
+      { name: 'cleanup.policy', value: policy },
+    ]
     return this.#withAdmin(async (admin) => {
       if (topics.length === 0) return
       await admin.createTopics({
@@ -50,6 +57,13 @@ export class Cluster {
         if (left.length > 0) throw new Error(`Kafka did not delete ${left.join(', ')}.`)
       })
     })
+  }
+
+  /** Deletes the topics and groups whose names start with `prefix`, and Weir's own topics for such jobs. */
+  async clear(prefix: string): Promise<void> {
+    const ours = (name: string) => name.startsWith(prefix) || name.startsWith(`weir.${prefix}`)
+    const [topics, groups] = [await this.topics(), await this.groups()]
+    await this.delete({ topics: topics.filter(ours), groups: groups.filter(ours) })
   }
 
   /** The sum of each topic's end offsets. */

@@ -25,6 +25,8 @@ export interface Measurement {
   /** NaN where there is no /proc, as is the peak memory. */
   cpuMicrosPerEvent: number
   peakMegabytes: number
+  /** The peak without mapped files, whose pages the system can take back. */
+  privateMegabytes: number
 }
 
 /** Runs a side over the input, and times it from outside, by its group's committed offsets. */
@@ -51,14 +53,16 @@ export async function measure(
     await sleep(SETTLE_MS)
 
     const launchedAt = performance.now()
-    const { child, exited, log } = (runner = launch(command.program, command.args, {
-      ...env,
-      ...command.env,
-    }))
+    const { child, exited, log } = (runner = launch(
+      command.program,
+      command.args,
+      { ...env, ...command.env },
+      command.cwd,
+    ))
     child.stdout.resume()
     const usage = sampleUsage(child)
     const stalled = setTimeout(() => child.kill('SIGKILL'), STALL_LIMIT_MS)
-    const commits: { seconds: number; events: number; cpuSeconds: number; peakMegabytes: number }[] = []
+    const commits: ({ seconds: number; events: number } & ReturnType<typeof usage>)[] = []
     reports.on('line', (line) => {
       const offsets = JSON.parse(line) as Record<string, number>
       const done = [...ends.keys()].reduce((sum, topic) => sum + (offsets[topic] ?? 0), 0)
@@ -84,6 +88,7 @@ export async function measure(
       firstCommitSeconds: first.seconds,
       cpuMicrosPerEvent: (last.cpuSeconds * 1e6) / events,
       peakMegabytes: last.peakMegabytes,
+      privateMegabytes: last.privateMegabytes,
     }
   } finally {
     await Promise.all([watcher.kill(), runner?.kill()])
@@ -100,17 +105,22 @@ export function launch(program: string, args: string[], env: Record<string, stri
 
 /** Returns a reader of the process's usage so far. It may exit right after a commit, so a recent sample is kept. */
 export function sampleUsage(child: ChildProcess) {
-  let usage = { cpuSeconds: NaN, peakMegabytes: NaN }
+  let usage = { cpuSeconds: NaN, peakMegabytes: NaN, privateMegabytes: NaN }
   const sample = () => {
     try {
       const [user, system] = readFileSync(`/proc/${child.pid}/stat`, 'utf8')
         .split(') ')[1]!
         .split(' ')
         .slice(11)
-      const peak = /VmHWM:\s*(\d+) kB/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))
-      // Linux reports CPU time in hundredths of a second.
-      if (peak)
-        usage = { cpuSeconds: (Number(user) + Number(system)) / 100, peakMegabytes: Number(peak[1]) / 1024 }
+      const status = readFileSync(`/proc/${child.pid}/status`, 'utf8')
+      const [, peak, anonymous] = /VmHWM:\s*(\d+) kB.*RssAnon:\s*(\d+) kB/s.exec(status) ?? []
+      if (!peak) return usage
+      usage = {
+        // Linux reports CPU time in hundredths of a second.
+        cpuSeconds: (Number(user) + Number(system)) / 100,
+        peakMegabytes: Number(peak) / 1024,
+        privateMegabytes: Math.max(usage.privateMegabytes || 0, Number(anonymous) / 1024),
+      }
     } catch {
       // It has exited, or this is not Linux.
     }

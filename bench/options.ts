@@ -18,10 +18,21 @@ export interface Options {
   events: number
 }
 
-const atLeast = (least: number) => (text: string) => {
+export const atLeast = (least: number) => (text: string) => {
   if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text)
   throw new InvalidArgumentError(`It must be a whole number from ${least}, in up to nine digits.`)
 }
+
+export const scaleOption = () =>
+  new Option('--scale <share>', 'multiplies every size and duration').default(1).argParser((text) => {
+    if (Number(text) >= 0.001 && Number(text) <= 100) return Number(text)
+    throw new InvalidArgumentError('It must be a number from 0.001 to 100, such as 0.05.')
+  })
+
+export const profileOption = () =>
+  new Option('--profile <folder>', "write CPU profiles of Weir's threads there").argParser((path) =>
+    resolve(path),
+  )
 
 export function parseOptions(): Options {
   const command = new Command('npm run bench --')
@@ -36,7 +47,7 @@ export function parseOptions(): Options {
     .option('--json', 'end with one line of JSON: the median events a second')
     .option('--keep', 'leave the input in Kafka afterwards')
     .option('--reuse', "use the input that --keep left, and first delete the job's table, state and group")
-    .option('--profile <folder>', "write CPU profiles of Weir's threads there", (path) => resolve(path))
+    .addOption(profileOption())
     .addOption(
       new Option('--operators [case...]', 'measure each operator, on Weir alone')
         .choices(CASES.map(({ name }) => name))

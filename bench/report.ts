@@ -8,11 +8,19 @@ export const show = (value: number, digits = 0) =>
     ? 'n/a'
     : value.toLocaleString('en-US', { minimumFractionDigits: digits, maximumFractionDigits: digits })
 
-function median(runs: Measurement[], figure: keyof Measurement): number {
-  const values = runs.map((run) => run[figure]).sort((a, b) => a - b)
+/** The value that this share of the values lies below. NaN if there are none, or one is NaN. */
+export function quantile(values: readonly number[], share: number): number {
   if (values.some(Number.isNaN)) return NaN
-  const middle = (values.length - 1) / 2
-  return (values[Math.floor(middle)]! + values[Math.ceil(middle)]!) / 2
+  const sorted = values.toSorted((a, b) => a - b)
+  const at = (sorted.length - 1) * share
+  return (sorted[Math.floor(at)]! + sorted[Math.ceil(at)]!) / 2
+}
+
+function median(runs: Measurement[], figure: keyof Measurement): number {
+  return quantile(
+    runs.map((run) => run[figure]),
+    0.5,
+  )
 }
 
 export function describeRun(run: Measurement): string {

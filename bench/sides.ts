@@ -1,6 +1,9 @@
+import { fileURLToPath } from 'node:url'
 import { javaArguments } from './java.js'
 import type { Registered } from './schemas.js'
 import type { PeerConfiguration, Workload } from './workload.js'
+
+const WEIR = fileURLToPath(new URL('../bin/weir.js', import.meta.url))
 
 /** What a side leaves in Kafka. */
 export interface Footprint {
@@ -16,7 +19,9 @@ export interface Side extends Footprint {
   /** Whether it exits once it has caught up. If not, it is stopped once it has committed the input. */
   exits: boolean
   /** How to launch it with its local state in the empty folder `data`. */
-  command(data: string): Promise<{ program: string; args: string[]; env?: Record<string, string> }>
+  command(
+    data: string,
+  ): Promise<{ program: string; args: string[]; env?: Record<string, string>; cwd?: string }>
 }
 
 export const SIDES = {
@@ -26,9 +31,13 @@ export const SIDES = {
 }
 export type SideName = keyof typeof SIDES
 
+/** The arguments of `node` that run a command of Weir's. */
+export function weirArguments(args: string[], profileFolder?: string): string[] {
+  return [...(profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${profileFolder}`] : []), WEIR, ...args]
+}
+
 export function weirSide({ job, table }: Workload, profileFolder?: string): Side {
-  const node = profileFolder ? ['--cpu-prof', `--cpu-prof-dir=${profileFolder}`] : []
-  const args = [...node, 'bin/weir.js', 'run', job, '--until-idle']
+  const args = weirArguments(['run', job, '--until-idle'], profileFolder)
   return {
     group: job,
     table: table.topic,

@@ -5,6 +5,7 @@ import java.io.BufferedWriter;
 import java.io.InputStreamReader;
 import java.io.OutputStreamWriter;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Base64;
 import java.util.HashMap;
 import java.util.Map;
@@ -32,16 +33,18 @@ public final class Client {
   public static void main(String[] args) throws Exception {
     Map<String, Object> settings = new HashMap<>(Map.of("bootstrap.servers", args[0]));
     switch (args[1]) {
-      case "write" -> write(settings);
-      case "read" -> read(settings, args[2]);
+      case "write" -> write(settings, Arrays.copyOfRange(args, 2, args.length));
+      case "rows" -> read(settings, args[2], true);
+      case "records" -> read(settings, args[2], false);
       case "watch" -> watch(settings, args[2]);
       default -> throw new IllegalArgumentException("No such command: " + args[1]);
     }
   }
 
   /** Sends lines of topic, timestamp, key and value. Batches fill to the producer's default 16 KB. */
-  private static void write(Map<String, Object> settings) throws Exception {
+  private static void write(Map<String, Object> settings, String[] more) throws Exception {
     settings.put("linger.ms", 1000);
+    for (String pair : more) settings.put(pair.split("=")[0], pair.split("=")[1]);
     var failure = new AtomicReference<Exception>();
     Callback keepFailure = (metadata, error) -> failure.compareAndSet(null, error);
     var lines = new BufferedReader(new InputStreamReader(System.in, UTF_8), 1 << 16);
@@ -55,8 +58,8 @@ public final class Client {
     if (failure.get() != null) throw failure.get();
   }
 
-  /** Prints the key and value of each committed row of a table. */
-  private static void read(Map<String, Object> settings, String topic) throws Exception {
+  /** Prints the key and value of each committed record, or only of each key's last. */
+  private static void read(Map<String, Object> settings, String topic, boolean lastOnly) throws Exception {
     settings.put("isolation.level", "read_committed");
     settings.put("allow.auto.create.topics", false);
     settings.put("max.poll.records", 10_000);
@@ -70,15 +73,21 @@ public final class Client {
         var end = consumer.endOffsets(partition).entrySet().iterator().next();
         var rows = new HashMap<String, byte[]>();
         while (consumer.position(end.getKey()) < end.getValue()) {
-          for (var record : consumer.poll(Duration.ofMillis(100))) rows.put(record.key(), record.value());
+          for (var record : consumer.poll(Duration.ofMillis(100))) {
+            if (lastOnly) rows.put(record.key(), record.value());
+            else out.write(line(record.key(), record.value()));
+          }
         }
         for (var row : rows.entrySet()) {
-          if (row.getValue() == null) continue;
-          out.write(row.getKey() + "\t" + Base64.getEncoder().encodeToString(row.getValue()) + "\n");
+          if (row.getValue() != null) out.write(line(row.getKey(), row.getValue()));
         }
       }
     }
     out.flush();
+  }
+
+  private static String line(String key, byte[] value) {
+    return key + "\t" + Base64.getEncoder().encodeToString(value) + "\n";
   }
 
   /** Prints a group's committed offsets, summed by topic, as JSON: at the start, and when they change. */

@@ -1,3 +1,4 @@
+import { fileURLToPath } from 'node:url'
 import { addFigures } from '../../src/runtime/tally.js'
 import type { Services } from '../../test/services/index.js'
 import { temporaryFolder } from '../../test/services/processes.js'
@@ -12,6 +13,8 @@ import { bareUndiciRate, startEndpoint } from './endpoint.js'
 import { makeInputs, timeOf, type InputName, type Inputs } from './inputs.js'
 import { operatorTable, targets, type Result } from './report.js'
 import { runJob, type JobRun } from './run-job.js'
+
+const PROJECT = fileURLToPath(new URL('.', import.meta.url))
 
 /** Runs each case once, checks its table, and prints the figures. */
 export async function benchOperators(options: Options, env: Services['env']): Promise<void> {
@@ -65,12 +68,13 @@ class OperatorBenchmark {
     const data = await temporaryFolder('bench')
     const endpoint = name === 'webhook' ? await startEndpoint() : undefined
     const env = { ...this.env, WEIR_DATA: data.path, ...(endpoint && { BENCH_ENDPOINT: endpoint.url }) }
+    const timed = () => runJob(PROJECT, PREFIX + name, env, this.profile && `${this.profile}/${name}`)
     try {
       if (late) await this.#cluster.create([PREFIX + late])
-      let run = await runJob(name, env, this.profile)
+      let run = await timed()
       if (late) await this.write([late])
-      if (late) run = sumOf(run, await runJob(name, env, this.profile))
-      if (checker) await runJob(checker, env)
+      if (late) run = sumOf(run, await timed())
+      if (checker) await runJob(PROJECT, PREFIX + checker, env)
 
       await checkTable(this.env, totals(name).name, one.rows(events, this.inputs))
       for (const [figure, count] of Object.entries({ deadLettered: 0, ...one.figures?.(events) })) {
@@ -90,10 +94,8 @@ class OperatorBenchmark {
     }
   }
 
-  async clear(): Promise<void> {
-    const ours = (name: string) => name.startsWith(PREFIX) || name.startsWith(`weir.${PREFIX}`)
-    const [topics, groups] = [await this.#cluster.topics(), await this.#cluster.groups()]
-    await this.#cluster.delete({ topics: topics.filter(ours), groups: groups.filter(ours) })
+  clear(): Promise<void> {
+    return this.#cluster.clear(PREFIX)
   }
 }
 

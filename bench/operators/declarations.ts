@@ -17,7 +17,7 @@ export interface Total {
   readonly sum: number
 }
 
-const record = (name: string, fields: Record<string, string>) => ({
+export const record = (name: string, fields: Record<string, unknown>) => ({
   type: 'record',
   name,
   fields: Object.entries(fields).map(([field, type]) => ({ name: field, type })),
@@ -26,7 +26,7 @@ const record = (name: string, fields: Record<string, string>) => ({
 export const ITEM = avro<Item>(
   record('Item', { event_id: 'string', key: 'string', version: 'long', ref: 'string', amount: 'long' }),
 )
-const TOTAL = avro<Total>(record('Total', { count: 'long', sum: 'long' }))
+export const TOTAL = avro<Total>(record('Total', { count: 'long', sum: 'long' }))
 
 export const items = (name: string) => topic(PREFIX + name, ITEM)
 export const totals = (name: string) => table(`${PREFIX}${name}.totals`, TOTAL)

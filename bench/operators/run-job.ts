@@ -1,11 +1,8 @@
 import { text } from 'node:stream/consumers'
-import { fileURLToPath } from 'node:url'
 import type { Figures } from '../../src/runtime/tally.js'
 import { launch, sampleUsage } from '../measure.js'
-import { PREFIX } from './declarations.js'
+import { weirArguments } from '../sides.js'
 
-const project = fileURLToPath(new URL('.', import.meta.url))
-const command = fileURLToPath(new URL('../../bin/weir.js', import.meta.url))
 const LIMIT_MS = 300_000
 
 export interface JobRun {
@@ -19,9 +16,13 @@ export interface JobRun {
 }
 
 /** Times `weir run --until-idle`. Committed offsets would not do, as messages are queued and forwarded past them. */
-export async function runJob(name: string, env: Record<string, string>, profile?: string): Promise<JobRun> {
-  const node = profile ? ['--cpu-prof', `--cpu-prof-dir=${profile}/${name}`] : []
-  const args = [...node, command, 'run', PREFIX + name, '--until-idle', '--json']
+export async function runJob(
+  project: string,
+  name: string,
+  env: Record<string, string>,
+  profile?: string,
+): Promise<JobRun> {
+  const args = weirArguments(['run', name, '--until-idle', '--json'], profile)
   const launchedAt = performance.now()
   let assignedAt = NaN
   const { child, exited, kill, log } = launch(process.execPath, args, env, project)

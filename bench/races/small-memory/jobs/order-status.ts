@@ -1,0 +1,1 @@
+export { default } from '../../../../jobs/order-status.js'
