@@ -7,9 +7,14 @@ import org.rocksdb.CompressionType;
 import org.rocksdb.DataBlockIndexType;
 import org.rocksdb.LRUCache;
 import org.rocksdb.Options;
+import org.rocksdb.RocksDB;
 
 /** RocksDB for point look-ups, with as much memory as helps. */
 public final class TunedRocks implements RocksDBConfigSetter {
+  static {
+    RocksDB.loadLibrary();
+  }
+
   private static final Cache BLOCKS = new LRUCache(256L << 20);
   private final BloomFilter filter = new BloomFilter(10);
 

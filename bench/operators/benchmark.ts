@@ -1,4 +1,3 @@
-import { fileURLToPath } from 'node:url'
 import { addFigures } from '../../src/runtime/tally.js'
 import type { Services } from '../../test/services/index.js'
 import { temporaryFolder } from '../../test/services/processes.js'
@@ -13,8 +12,6 @@ import { bareUndiciRate, startEndpoint } from './endpoint.js'
 import { makeInputs, timeOf, type InputName, type Inputs } from './inputs.js'
 import { operatorTable, targets, type Result } from './report.js'
 import { runJob, type JobRun } from './run-job.js'
-
-const PROJECT = fileURLToPath(new URL('.', import.meta.url))
 
 /** Runs each case once, checks its table, and prints the figures. */
 export async function benchOperators(options: Options, env: Services['env']): Promise<void> {
@@ -68,13 +65,12 @@ class OperatorBenchmark {
     const data = await temporaryFolder('bench')
     const endpoint = name === 'webhook' ? await startEndpoint() : undefined
     const env = { ...this.env, WEIR_DATA: data.path, ...(endpoint && { BENCH_ENDPOINT: endpoint.url }) }
-    const timed = () => runJob(PROJECT, PREFIX + name, env, this.profile && `${this.profile}/${name}`)
     try {
       if (late) await this.#cluster.create([PREFIX + late])
-      let run = await timed()
+      let run = await runJob(name, env, this.profile)
       if (late) await this.write([late])
-      if (late) run = sumOf(run, await timed())
-      if (checker) await runJob(PROJECT, PREFIX + checker, env)
+      if (late) run = sumOf(run, await runJob(name, env, this.profile))
+      if (checker) await runJob(checker, env)
 
       await checkTable(this.env, totals(name).name, one.rows(events, this.inputs))
       for (const [figure, count] of Object.entries({ deadLettered: 0, ...one.figures?.(events) })) {

@@ -1,8 +1,11 @@
 import { text } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
 import type { Figures } from '../../src/runtime/tally.js'
 import { launch, sampleUsage } from '../measure.js'
 import { weirArguments } from '../sides.js'
+import { PREFIX } from './declarations.js'
 
+const OPERATORS = fileURLToPath(new URL('.', import.meta.url))
 const LIMIT_MS = 300_000
 
 export interface JobRun {
@@ -15,8 +18,13 @@ export interface JobRun {
   figures: Figures
 }
 
+/** Runs one of the jobs in jobs/ here. */
+export function runJob(name: string, env: Record<string, string>, profile?: string): Promise<JobRun> {
+  return runJobIn(OPERATORS, PREFIX + name, env, profile && `${profile}/${name}`)
+}
+
 /** Times `weir run --until-idle`. Committed offsets would not do, as messages are queued and forwarded past them. */
-export async function runJob(
+export async function runJobIn(
   project: string,
   name: string,
   env: Record<string, string>,

@@ -1,4 +1,4 @@
-import { createReadStream } from 'node:fs'
+import { once } from 'node:events'
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import avro from 'avsc'
@@ -45,10 +45,13 @@ async function timeCommands(site: Site, size: number, onKafka: boolean): Promise
   await timed('export, JSON Lines', ['export', events, '--out', file('out.jsonl')])
   expectCount('export', (await readFile(file('out.jsonl'), 'utf8')).split('\n').length - 1, size)
   await timed('export, Avro', ['export', events, '--out', file('out.avro')])
-  const archived = await createReadStream(file('out.avro'))
-    .pipe(new avro.streams.BlockDecoder({ noDecode: true }))
-    .toArray()
-  expectCount('export', archived.length, size)
+  // Counted as they flow, since avsc's decoder ends early for a reader that pauses.
+  let archived = 0
+  await once(
+    avro.createFileDecoder(file('out.avro')).on('data', () => archived++),
+    'end',
+  )
+  expectCount('export', archived, size)
 
   await timed('run --until-idle', ['run', '--until-idle'])
   await checked(totals, await timed('read, a table', ['read', totals]), rows)

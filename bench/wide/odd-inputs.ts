@@ -7,7 +7,7 @@ import { checkRows, checkTable } from '../check.js'
 import { Cluster } from '../cluster.js'
 import { writeInput } from '../input.js'
 import type { Item, Total } from '../operators/declarations.js'
-import { runJob, type JobRun } from '../operators/run-job.js'
+import { runJobIn, type JobRun } from '../operators/run-job.js'
 import { markdownTable, show } from '../report.js'
 import { registerDefinitions } from '../schemas.js'
 import { SCHEMAS } from './declarations.js'
@@ -53,7 +53,7 @@ async function onKafka(
   ])
   const delay = one.delayMs ? await startDelay(kafka.WEIR_BROKERS, one.delayMs) : undefined
   try {
-    const run = await runJob(
+    const run = await runJobIn(
       PROJECT,
       site.names.job,
       { ...site.env, ...(delay && { WEIR_BROKERS: delay.brokers }) },
@@ -72,7 +72,7 @@ async function onEmbedded(site: Site, one: OddCase, events: Iterable<Item>, prof
   const schema = SCHEMAS[one.format ?? 'plain'].definition as avro.Schema
   await pipeline(events, new avro.streams.BlockEncoder(schema), createWriteStream(file))
   await site.weir(['publish', site.names.events, file])
-  return runJob(PROJECT, site.names.job, site.env, profile)
+  return runJobIn(PROJECT, site.names.job, site.env, profile)
 }
 
 function runCase(engine: Engine, one: OddCase, size: number, profile?: string): Promise<JobRun> {
