@@ -13,9 +13,8 @@ const upright = (x: number, from: number, to: number, style: string) =>
 
 /** Bars start at 1x on a scale of doublings, so twice as slow is as long as twice as fast. */
 function chart({ machine, scale, standings }: Report): string {
-  // Both sides deliver what is sent to them, so a ratio of those rates, or of their jitter, would say nothing.
-  const bars = standings.flatMap(({ ratio, goal, unit, ...rest }) =>
-    ratio && goal && ('times' in goal || unit.includes('core')) ? [{ ...rest, ratio, goal }] : [],
+  const bars = standings.flatMap(({ ratio, goal, ...rest }) =>
+    ratio && goal ? [{ ...rest, ratio, goal }] : [],
   )
   if (bars.length === 0) throw new Error('The figures have no ratio to draw. Run both sides.')
   const powers = bars.flatMap(({ ratio, goal }) => [ratio, 'times' in goal ? goal.times : 1]).map(Math.log2)

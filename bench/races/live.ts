@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { temporaryFolder } from '../../test/services/processes.js'
 import { javaArguments } from '../java.js'
 import { launch, sampleUsage } from '../measure.js'
@@ -20,8 +21,8 @@ export interface Live {
   stop(signal: 'SIGTERM' | 'SIGKILL'): Promise<void>
   /** Sends at the steady rate, and resolves once every answer has come and is right. They are in sending order. */
   send(seconds: number): Promise<Delivery[]>
-  /** What `work` gives, and the cores that the side used meanwhile. */
-  metered<T>(work: () => Promise<T>): Promise<{ result: T; cores: number }>
+  /** The cores that the side uses over the next seconds. */
+  cores(seconds: number): Promise<number>
 }
 
 /** Runs a side against java/Load.java. Each of the `keys` has been `counted` this often before. */
@@ -85,11 +86,11 @@ export async function withLive<T>(
         arrived.map((times) => ({ due: micros / 1000, arrived: times[at]! / 1000 })),
       )
     },
-    async metered(work) {
+    async cores(seconds) {
       const { usage } = runner!
       const [before, startedAt] = [usage().cpuSeconds, performance.now()]
-      const result = await work()
-      return { result, cores: ((usage().cpuSeconds - before) * 1000) / (performance.now() - startedAt) }
+      await sleep(seconds * 1000)
+      return ((usage().cpuSeconds - before) * 1000) / (performance.now() - startedAt)
     },
   }
 

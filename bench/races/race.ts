@@ -9,6 +9,8 @@ export interface Figure {
   unit: string
   digits?: number
   better: 'higher' | 'lower'
+  /** For a figure that is the same on any side that keeps up. */
+  noRatio?: true
   /** How many times better than the peer Weir must be, or the value that it must reach. */
   goal?: { times: number } | { value: number }
 }

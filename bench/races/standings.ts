@@ -23,8 +23,7 @@ const orNull = (value: number) => (Number.isFinite(value) ? value : null)
 export function standing(row: string, figure: Figure, rounds: Standing['rounds']): Standing {
   const { goal, better } = figure
   const [weir, peer] = [quantile(rounds.weir, 0.5), quantile(rounds.peer, 0.5)]
-  // A figure that can be below zero, such as a growth, has no ratio then.
-  const ratio = weir >= 0 && peer >= 0 ? orNull(better === 'higher' ? weir / peer : peer / weir) : null
+  const ratio = figure.noRatio ? null : orNull(better === 'higher' ? weir / peer : peer / weir)
   let met: boolean | null = null
   if (goal && 'times' in goal && ratio !== null) met = ratio >= goal.times
   if (goal && 'value' in goal && !Number.isNaN(weir))

@@ -10,7 +10,7 @@ const names = namesUnder(process.env.BENCH_PREFIX!)
 const schema = avro<{ event_id: string; key: string; text: string }>(
   record('Note', { event_id: 'string', key: 'string', text: 'string' }),
 )
-const [notes, rows] = [topic(names.events, schema), table(names.totals, schema)]
+const [notes, rows] = [topic(names.events, schema), table(`${names.events}.rows`, schema)]
 const note = (at: number) => ({ key: `key-${at}`, text: String(at).padEnd(60, 'x') })
 const weir = await createClient({ createTopics: true })
 

@@ -53,24 +53,32 @@ export const manyJobs = race({
     // Commits come in steps, so a count over seconds is off by up to 1%.
     rate: {
       label: '8 jobs: deliveries',
+      noRatio: true,
       unit: '/s',
       better: 'higher',
       goal: { value: 0.99 * MANY_JOBS * RATE },
     },
-    cores: { label: '8 jobs: CPU', unit: ' cores', digits: 2, better: 'lower', goal: { value: 1 } },
+    cpu: { label: '8 jobs: CPU', unit: '% of a core', better: 'lower', goal: { value: 100 } },
     lag: { label: '8 jobs: median lag', unit: ' ms', better: 'lower' },
-    growth: { label: '8 jobs: growth of lag', unit: ' ms', better: 'lower', goal: { value: 50 } },
+    growth: {
+      label: '8 jobs: growth of lag',
+      noRatio: true,
+      unit: ' ms',
+      better: 'lower',
+      goal: { value: 50 },
+    },
   },
   prepare: (track) =>
     whenUp(track, MANY_JOBS, forThrift(KEYS), async (live) => {
       await live.send(track.scaled(10, 1))
-      const { result: deliveries, cores } = await live.metered(() => live.send(track.scaled(12, 2)))
+      const seconds = track.scaled(12, 2)
+      const [deliveries, cores] = await Promise.all([live.send(seconds), live.cores(seconds)])
       const quarter = deliveries.length / 4
       const [from, to] = [deliveries[quarter]!.due, deliveries.at(-1)!.due]
       const meanwhile = deliveries.filter(({ arrived }) => arrived >= from && arrived < to)
       return {
         rate: (meanwhile.length * 1000) / (to - from),
-        cores,
+        cpu: 100 * cores,
         lag: delay(deliveries, 0.5),
         growth: delay(deliveries.slice(-quarter), 0.5) - delay(deliveries.slice(0, quarter), 0.5),
       }
@@ -84,7 +92,7 @@ export const idle = race({
   prepare: (track) =>
     whenUp(track, 1, forThrift(KEYS), async (live) => {
       await sleep(track.scaled(8000, 1000))
-      const { cores } = await live.metered(() => sleep(track.scaled(15_000, 2000)))
+      const cores = await live.cores(track.scaled(15, 2))
       // A job that has died is idle too.
       await live.send(0.1)
       return { cpu: 100 * cores }
