@@ -68,14 +68,18 @@ export const restart = race({
       await live.send(0.1)
 
       const upSeconds = track.scaled(5, 1)
-      const launching = sleep(upSeconds * 1000).then(async () => (await live.stop('SIGKILL'), live.start()))
-      const deliveries = await live.send(upSeconds + 0.5).finally(() => launching)
-      const launchedAt = await launching
+      const launching = sleep(upSeconds * 1000).then(async () => {
+        const killedAt = Date.now()
+        await live.stop('SIGKILL')
+        return { killedAt, launchedAt: await live.start() }
+      })
+      const deliveries = await live.send(upSeconds + 1).finally(() => launching)
+      const { killedAt, launchedAt } = await launching
       // Anything that the crash doubled comes before these answers.
       await live.send(0.1)
-      const later = deliveries.filter(({ due }) => due > launchedAt)
+      const later = deliveries.filter(({ due }) => due > killedAt)
       if (later.length === 0)
-        throw new Error('The run is void: the load ended before the restart. The machine is too busy.')
+        throw new Error('The run is void: the load ended before the kill. The machine is too busy.')
       return secondsTo(later, launchedAt)
     }),
 })
