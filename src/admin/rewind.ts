@@ -1,5 +1,5 @@
 import { WeirError } from '../base/errors.js'
-import { formatTime } from '../base/time.js'
+import { formatTime, parseTime } from '../base/time.js'
 import {
   LAST_REWIND,
   readRewinds,
@@ -35,6 +35,15 @@ export interface RewindPlan {
   readonly time: number | null
   readonly inputs: readonly { topic: string; partition: number; from: number; to: number }[]
   readonly changes: Differences
+}
+
+export function targetOf(to: string): RewindRequest['target'] {
+  if (to === 'start') return to
+  // A snapshot's name starts with a letter.
+  if (/^[a-z]/i.test(to)) return { snapshot: to }
+  const time = parseTime('--to', to)
+  if (time > Date.now()) throw new WeirError(`--to ${to} is ${formatTime(time)}, which is in the future.`)
+  return { time }
 }
 
 /** Changes nothing. Throws if the target cannot be reached. */

@@ -68,7 +68,7 @@ export async function explainKey(
   const dry = dryContext(job, inertServices(job))
   const context = { ...dry, codecs, plan: { ...dry.plan, ...own, group, partitions } }
   const workspace = new Workspace(context, task, new State())
-  const { steps } = build(workspace)
+  const { steps } = buildDry(workspace)
   const declared = steps.flatMap((step) => step.tables).map(({ name }) => name)
   const topics = await engine.describeTopics([
     ...declared,
@@ -109,7 +109,8 @@ export async function explainKey(
   return { task, facts, deadLetters, deadLetterCount, unread }
 }
 
-function build(workspace: Workspace): Pipeline {
+/** A job's pipeline, with stand-ins for its services. */
+export function buildDry(workspace: Workspace): Pipeline {
   try {
     return new Pipeline(workspace, true).build()
   } catch (error) {

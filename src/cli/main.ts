@@ -2,6 +2,7 @@ import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
+import { addConsoleCommand } from './usage/console.js'
 import { addDataCommands } from './usage/data.js'
 import { addDlqCommands } from './usage/dlq.js'
 import { addJobCommands } from './usage/jobs.js'
@@ -27,6 +28,7 @@ addRunCommand(weir)
 addDataCommands(weir)
 addJobCommands(weir)
 addDlqCommands(weir)
+addConsoleCommand(weir)
 addSchemaCommands(weir)
 addProjectCommands(weir)
 

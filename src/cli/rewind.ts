@@ -5,11 +5,10 @@ import {
   interruptedRewind,
   planRewind,
   rewind as carryOut,
-  type RewindRequest,
+  targetOf,
 } from '../admin/rewind.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { formatTime, parseTime } from '../base/time.js'
 import { describePlan } from '../history/plan-text.js'
 import { outputsOf } from '../runtime/topology.js'
 import { print } from './output.js'
@@ -76,15 +75,6 @@ async function finishedInterrupted(
   if (interrupted !== to) log.info(`Finished ${what}.`)
   else await print([json ? JSON.stringify({ job: history.group, rewound: true }) : `Finished ${what}.`])
   return interrupted === to
-}
-
-function targetOf(to: string): RewindRequest['target'] {
-  if (to === 'start') return to
-  // A snapshot's name starts with a letter.
-  if (/^[a-z]/i.test(to)) return { snapshot: to }
-  const time = parseTime('--to', to)
-  if (time > Date.now()) throw new WeirError(`--to ${to} is ${formatTime(time)}, which is in the future.`)
-  return { time }
 }
 
 async function confirm(): Promise<void> {

@@ -1,4 +1,5 @@
 import { explainKey, type Explanation, type KeyFact } from '../admin/why.js'
+import { summaryOf } from '../admin/why-summary.js'
 import { stringifyJson } from '../avro/json-text.js'
 import { checkedKey } from '../declarations/keys.js'
 import { timeText } from '../operators/facts.js'
@@ -7,34 +8,18 @@ import { withJob, type JobOptions } from './with-job.js'
 
 /** Of one kind in one step. A busy key can have thousands of messages in line, or of windows. */
 const MOST_ALIKE = 10
-const WAITING: readonly KeyFact['kind'][] = ['parked', 'join', 'queued', 'call', 'retry']
 
 export async function why(name: string, key: string, options: JobOptions): Promise<void> {
   checkedKey('The key', key)
   await withJob(name, options, async ({ services, job, group }) => {
     const found = await explainKey(services, job, group, key)
-    await print(
-      options.json
-        ? [stringifyJson({ job: name, key, ...found })]
-        : sentences(name, JSON.stringify(key), found),
-    )
+    await print(options.json ? [stringifyJson({ job: name, key, ...found })] : sentences(name, key, found))
   })
 }
 
 function sentences(job: string, key: string, found: Explanation): string[] {
-  const { task, facts, deadLetters, deadLetterCount, unread } = found
-  if (task === null) return [`${job} has never run, so it knows nothing of the key ${key}.`]
-  const waiting = facts.filter(({ kind }) => WAITING.includes(kind)).length
-  const verdict =
-    facts.length + deadLetterCount === 0
-      ? 'The job knows nothing of it: no version, row, waiting message, timer or dead letter.'
-      : `It has ${counted(waiting, 'waiting message')} and ${counted(deadLetterCount, 'dead letter')}.`
-  const lines = [`The key ${key} belongs to task ${task} of ${job}. ${verdict}`]
-  if (unread > 0)
-    lines.push(
-      `That task has yet to read up to ${counted(unread, 'record')}, which may be of any of its keys.`,
-    )
-
+  const { facts, deadLetters, deadLetterCount } = found
+  const lines = summaryOf(job, key, found)
   for (const [step, own] of groupBy(facts, (fact) => fact.step)) {
     lines.push('', `${step}:`)
     for (const [kind, alike] of groupBy(own, (fact) => fact.kind)) {
@@ -62,10 +47,6 @@ function factLines({ text, message, value }: KeyFact): string[] {
   const content =
     message.error === undefined ? stringifyJson(message.value) : `(cannot be decoded: ${message.error})`
   return [`  ${text}`, `    ${message.topic} ${message.partition}:${message.offset}  ${content}`]
-}
-
-function counted(count: number, noun: string): string {
-  return `${count || 'no'} ${noun}${count === 1 ? '' : 's'}`
 }
 
 function groupBy(facts: readonly KeyFact[], nameOf: (fact: KeyFact) => string): Map<string, KeyFact[]> {
