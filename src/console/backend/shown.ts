@@ -19,7 +19,7 @@ const MOST_FACTS = 50
 export function outlineOf({ project, faults, loadedAt }: Session): page.Outline {
   return {
     name: basename(process.cwd()),
-    engine: project.settings.kafka?.brokers.join(', ') ?? 'embedded engine',
+    engine: project.settings.kafka?.brokers.join(', ') ?? 'the embedded engine',
     loadedAt,
     faults,
     jobs: project.jobs.map(({ job, file }) => {

@@ -32,7 +32,7 @@ export function chart(
       height: HEIGHT,
       cursor: { y: false, drag: { x: false } },
       scales: {
-        x: { range: (_, min, max) => (max ? [Math.min(min, max - LEAST_SECONDS), max] : [null, null]) },
+        x: { range: () => timeRange(samples()) },
         y: { range: (_, __, max) => [0, Math.max(max * 1.15 || 0, 4)] },
       },
       axes: [
@@ -66,6 +66,11 @@ export function chart(
     plot.setData([samples().map(({ at }) => at / 1000), samples().map((sample) => sample[measure])]),
   )
   return card(title, box)
+}
+
+function timeRange(samples: readonly Sample[]): [number, number] {
+  const end = (samples.at(-1)?.at ?? Date.now()) / 1000
+  return [Math.min((samples[0]?.at ?? Infinity) / 1000, end - LEAST_SECONDS), end]
 }
 
 /** The last minute, small enough for a table's row. */

@@ -7,7 +7,8 @@ import { live } from './live.js'
 import { toneOf } from './widgets.js'
 
 const [WIDTH, HEIGHT, COLUMN, ROW, MARGIN] = [196, 44, 264, 54, 26]
-const MOST_CHARACTERS = 24
+const MOST_CHARACTERS = 22
+const LEAST_SCALE = 0.72
 /** A job and its table often have one name. No topic's name has a space. */
 const JOB = 'job '
 
@@ -36,11 +37,17 @@ export function graphOf(jobs: readonly JobNode[], signal: AbortSignal): HTMLElem
   const listeners = { mouseover: light, mouseout: light, focusin: light, focusout: light }
   const picture = svg(
     'svg',
-    { width, height, role: 'group', 'aria-label': 'Topics, jobs and tables' },
+    { width, viewBox: `0 0 ${width} ${height}`, role: 'group', 'aria-label': 'Topics, jobs and tables' },
     svg('g', { class: 'edges' }, paths),
     nodes,
   )
-  return h('div', { class: 'graph scroll', ...listeners }, picture)
+  picture.style.minWidth = `${width * LEAST_SCALE}px`
+  const box = h('div', { class: 'graph scroll', ...listeners }, picture)
+  // Where it is too wide even so, the jobs matter more than the topics to their left.
+  requestAnimationFrame(
+    () => (box.scrollLeft = Math.min((box.scrollWidth - box.clientWidth) / 2, COLUMN / 2)),
+  )
+  return box
 }
 
 function cornerOf({ column, row }: Spot): [x: number, y: number] {

@@ -36,7 +36,7 @@ export function lettersTab(target: Target, visit: Visit): Child {
     ['Given up', ({ timestamp }) => time(timestamp), 'time'],
     ['Step', ({ step }) => step],
     ['Reason and record', letterOf, 'wide'],
-    ['Its key', ({ key }) => settleButtons({ ...choice, key: key ?? '' }, '')],
+    ['All of this key', ({ key }) => settleButtons({ ...choice, key: key ?? '' }, '')],
   ]
   const list = async (): Promise<Child> => {
     const page = await read('letters', { ...choice, skip: query.skip }, signal)

@@ -3,7 +3,7 @@ import type { Outline, Status, Target } from '../contract.js'
 import { read, type Problem } from './api.js'
 
 const POLL_MS = 2000
-export const HISTORY_MS = 15 * 60_000
+const HISTORY_MS = 15 * 60_000
 
 export interface Sample {
   readonly at: number

@@ -18,11 +18,11 @@ const COLUMNS: readonly Column<Status>[] = [
     ],
     'number trend',
   ],
-  ['Behind', ({ lag }) => (lag?.records ? span(lag.ms) : UNKNOWN), 'number'],
+  ['Behind', ({ lag }) => (lag?.records ? span(lag.ms) : UNKNOWN), 'number minor'],
   [
     'Rate/s',
     (status) => [sparkline(live.historyOf(status), 'rate'), h('span', {}, number(status.rate))],
-    'number trend',
+    'number trend minor',
   ],
   ['Parked', (status) => countLink(status, 'parked', status.parked, 'warn'), 'number'],
   ['Dead letters', (status) => countLink(status, 'dead-letters', status.deadLetters, 'bad'), 'number'],
@@ -50,7 +50,9 @@ export function overviewView({ query, signal }: Visit): Child {
           h(
             'div',
             { class: 'buttons' },
-            tables.map((table) => link(channelHref(table), table.name, 'button')),
+            tables
+              .sort((a, b) => a.name.localeCompare(b.name))
+              .map((table) => link(channelHref(table), table.name, 'button')),
           ),
         ),
     )
