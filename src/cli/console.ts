@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { serveConsole } from '../console/serve.js'
-import { variable } from '../project/settings.js'
+import { variable } from '../project/variables.js'
 import { interruptible } from './interruption.js'
 import { print } from './output.js'
 
