@@ -58,14 +58,18 @@ export async function runSeeds(folder: string, options: CampaignOptions): Promis
 }
 
 /** Runs the jobs on copies of Weir that are broken on purpose. Returns whether the checker caught each. */
-export async function runMutations(folder: string, names: string[], seed: number): Promise<boolean> {
+export async function runMutations(
+  folder: string,
+  names: string[],
+  { seed, session }: { seed: number; session: number },
+): Promise<boolean> {
   const projects = names.map((name) => makeProject(join(folder, name), MUTATIONS[name]))
   const services = await startServices('tests')
   let all = true
   try {
     for (const [at, name] of names.entries()) {
       const { faults: only, shows } = MUTATIONS[name]!
-      const plan = { faults: MUTATION_FAULTS[only[0]!]!, weights: weightsOf(only), session: 2 }
+      const plan = { faults: MUTATION_FAULTS[only[0]!]!, weights: weightsOf(only), session }
       const since = Date.now()
       let proof
       for (let round = 0; round < MUTATION_ROUNDS && !proof; round++) {

@@ -34,6 +34,7 @@ function rightHistory() {
     calls: [1, 2, 1].map((n, at) => ({ key: 'a', n, nonce: `nonce${n}`, idempotencyKey: `id${n}`, at })),
     invalidated: [1, 2],
     clockRanAhead: false,
+    rewinds: [{ at: 2.5, lastInput: 2 }],
   }
 }
 

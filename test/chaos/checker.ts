@@ -59,6 +59,8 @@ export interface History {
   invalidated: number[]
   /** A deadline that was set by a clock that ran ahead is not due yet. */
   clockRanAhead: boolean
+  /** Of the job with the effect: when each began, and the last input that had been sent by its end. */
+  rewinds: { at: number; lastInput: number }[]
 }
 
 export function check(history: History): Finding[] {
@@ -175,7 +177,9 @@ function checkDeadLetters(strays: Input[], { deadLetters, clockRanAhead }: Histo
 }
 
 /** Calls may repeat, under one idempotency key. Each one's nonce was published in the transaction that queued it. */
-function checkCalls(events: Input[], { calls, ordered }: History): Finding[] {
+function checkCalls(events: Input[], { calls, ordered, rewinds }: History): Finding[] {
+  // A replay makes a call that was still owed with a new nonce, and does not publish its event again.
+  const replayed = ({ n, at }: Call) => rewinds.some((rewind) => rewind.at < at && n <= rewind.lastInput)
   const committed = new Set(ordered.map(({ detail }) => detail))
   const first = new Map<number, Call>()
   for (const call of calls.toSorted((a, b) => a.at - b.at)) if (!first.has(call.n)) first.set(call.n, call)
@@ -190,7 +194,7 @@ function checkCalls(events: Input[], { calls, ordered }: History): Finding[] {
     ...report(
       'uncommitted-effect',
       'effects',
-      calls.filter(({ nonce }) => !committed.has(nonce!)),
+      calls.filter((call) => !committed.has(call.nonce!) && !replayed(call)),
     ),
     ...report('wrong', 'idempotency keys', misnamed),
   ]

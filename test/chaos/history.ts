@@ -26,7 +26,11 @@ export async function readTable({ services, prefix }: Stage, name: string): Prom
 }
 
 /** `inputs` is what the ledger says was committed. */
-export async function readHistory(stage: Stage, inputs: Input[], clockRanAhead: boolean): Promise<History> {
+export async function readHistory(
+  stage: Stage,
+  inputs: Input[],
+  { clockRanAhead, rewinds }: Pick<History, 'clockRanAhead' | 'rewinds'>,
+): Promise<History> {
   const { prefix, services } = stage
   // Taken first: a call that comes later could be for a transaction that the reading missed.
   const calls = [...stage.calls]
@@ -56,6 +60,7 @@ export async function readHistory(stage: Stage, inputs: Input[], clockRanAhead: 
     calls,
     invalidated,
     clockRanAhead,
+    rewinds,
   }
 }
 

@@ -43,7 +43,8 @@ program
   .description('break a copy of Weir, and require the checker to notice')
   .addArgument(new Argument('[name...]').choices(Object.keys(MUTATIONS)).default(Object.keys(MUTATIONS)))
   .option('--seed <n>', 'the first seed', count, 1)
-  .action((names, { seed }) => inFolder((folder) => runMutations(folder, names, seed)))
+  .option('--session <seconds>', "the runners' session timeout", count, 3)
+  .action((names, options) => inFolder((folder) => runMutations(folder, names, options)))
 
 program
   .command('soak')

@@ -155,7 +155,7 @@ class Round {
   private async settle(): Promise<void> {
     await catchUp(this.stage, JOBS)
     for (const limit = Date.now() + STUCK_AFTER_MS; !this.failed; await sleep(1000)) {
-      const findings = check(await readHistory(this.stage, this.inputs, this.scene.clockRanAhead))
+      const findings = check(await readHistory(this.stage, this.inputs, this.scene))
       // A call can be ahead of the marker that makes its transaction readable.
       const pending = findings.filter(({ kind }) => kind === 'lost' || kind === 'uncommitted-effect')
       if (pending.length === 0 || pending.length < findings.length) return
@@ -165,7 +165,7 @@ class Round {
 
   private async judge(): Promise<void> {
     const { stage, inputs } = this
-    const history = await readHistory(stage, inputs, this.scene.clockRanAhead)
+    const history = await readHistory(stage, inputs, this.scene)
     const findings = [...(await checkInput(stage, inputs)), ...check(history)]
     // A round that was cut short has not waited for its results.
     const cutShort = stage.findings.some(({ kind }) => kind !== 'stuck')

@@ -1,3 +1,4 @@
+import type { History } from '../checker.js'
 import type { Random } from '../random.js'
 import type { Feed } from '../rig/feed.js'
 import { Runner } from '../rig/runner.js'
@@ -13,6 +14,7 @@ export class Scene {
   /** It runs only while it joins as a fault. */
   readonly guest: Runner
   clockRanAhead = false
+  readonly rewinds: History['rewinds'] = []
   private readonly turns = new Map<unknown, Promise<unknown>>()
   private outages = 0
   private lastOutageAt = 0

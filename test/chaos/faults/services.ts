@@ -98,6 +98,7 @@ export const SERVICES: Record<string, Fault> = {
       const job = someJob(scene, random)
       const to = random.pick(['start', '2s', '5s', '10s'])
       const dieAt = random.oneIn(3) ? `rolled back ${random.between(1, 5)} of` : undefined
+      const at = Number(process.hrtime.bigint() / 1000n)
       let begun = false
       const { child, ended } = stage.weir('rewind', ['rewind', job, '--to', to, '--yes', '--no-resend'], {
         heard(line) {
@@ -111,6 +112,7 @@ export const SERVICES: Record<string, Fault> = {
         child.kill('SIGKILL')
       }, REWIND_LIMIT_MS)
       const how = await ended.finally(() => clearTimeout(limit))
+      if (job.endsWith('sequence')) scene.rewinds.push({ at, lastInput: scene.feed.lastInput })
       return begun ? `${job} to ${to}, ended by ${how}` : undefined
     }),
 }

@@ -9,6 +9,8 @@ const inputType = avsc.Type.forSchema(INPUT)
 /** Sends the input, a transaction at a time, and knows what became of each. */
 export class Feed {
   readonly ledger = { acknowledged: 0, aborted: 0, unknown: 0 }
+  /** The highest `n` that has been sent. */
+  lastInput = 0
   private readonly prefix = Buffer.alloc(5)
   private schemas = 0
   private flowing: Promise<void> | undefined
@@ -38,6 +40,7 @@ export class Feed {
       input.key,
       Buffer.concat([this.prefix, inputType.toBuffer(input)]).toString('base64'),
     ])
+    for (const { n } of inputs) this.lastInput = Math.max(this.lastInput, n)
     while (records.length > 0) {
       const { outcome, landed, reason } = await services.witness.write(records, commit)
       this.ledger[outcome] += records.length
