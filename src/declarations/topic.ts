@@ -1,18 +1,22 @@
-import { WeirError } from '../base/errors.js'
 import { badOption, checkOptions, optionalDuration, wholeNumber, type Duration } from '../base/options.js'
-import type { Schema } from './schema.js'
+import { rolesOf, type InHeader, type Path, type Roles as RolePlaces } from './roles.js'
+import { isStandard, json, type Schema, type StandardSchema } from './schema.js'
 
-type Field<T> = keyof T & string
+/** UTF-8 text, Java's IntegerSerializer or LongSerializer, or an Avro schema. */
+export type KeyFormat = 'string' | 'int' | 'long' | Schema
 
-export interface TopicOptions<T, Roles = Field<T>> {
-  /** The field that gives the key of a record that has none. Default: `key`. */
-  readonly key?: Roles & Field<T>
+/** A role comes from a field, such as `'seq'` or `'meta.seq'`, or from a header: `{ header: 'seq' }`. */
+export interface TopicOptions<T, Roles = Path<T>> {
+  /** What gives the key of a record that has none. Default: `key`. */
+  readonly key?: (Roles & Path<T>) | InHeader
   /** Default: `version`. */
-  readonly version?: Field<T>
+  readonly version?: Path<T> | InHeader
   /** Default: `event_id`. */
-  readonly id?: Roles & Field<T>
-  /** The field that gives event time. Default: the record's timestamp. */
-  readonly time?: Field<T>
+  readonly id?: (Roles & Path<T>) | InHeader
+  /** What gives event time. Default: the record's timestamp. */
+  readonly time?: Path<T> | InHeader
+  /** How a record's key is encoded. Default: `string`, which reads Avro keys too. */
+  readonly keyFormat?: KeyFormat
   /** How many partitions the topic gets if Weir creates it. */
   readonly partitions?: number
 }
@@ -22,12 +26,11 @@ export interface TableOptions<T> extends TopicOptions<T> {
   readonly expireAfter?: Duration
 }
 
-interface Declared<Kind, Name, T> {
+interface Declared<Kind, Name, T> extends RolePlaces {
   readonly kind: Kind
   readonly name: Name
   readonly schema: Schema<T>
-  /** The fields that the schema has for each role. */
-  readonly fields: { readonly [Role in 'key' | 'version' | 'id' | 'time']: string | undefined }
+  readonly keyFormat: KeyFormat
   readonly partitions: number | undefined
 }
 
@@ -49,12 +52,12 @@ export interface Table<Name extends string = string, T = unknown> extends Declar
 export type Channel<Name extends string = string, T = unknown> = Topic<Name, T> | Table<Name, T>
 
 export const DEFAULT_PARTITIONS = 6
-const OPTIONS = ['key', 'version', 'id', 'time', 'partitions']
+const OPTIONS = ['key', 'version', 'id', 'time', 'keyFormat', 'partitions']
 
 /** Declares a Kafka topic of events. */
 export function topic<const Name extends string, T, const Roles extends string = never>(
   name: Name,
-  schema: Schema<T>,
+  schema: Schema<T> | StandardSchema<T>,
   options: TopicOptions<NoInfer<T>, Roles> = {},
 ): Topic<Name, T, Roles> {
   checkOptions(`topic('${name}')`, options, OPTIONS)
@@ -64,7 +67,7 @@ export function topic<const Name extends string, T, const Roles extends string =
 /** Declares a compacted topic that holds the latest row of each key. */
 export function table<const Name extends string, T>(
   name: Name,
-  schema: Schema<T>,
+  schema: Schema<T> | StandardSchema<T>,
   options: TableOptions<NoInfer<T>> = {},
 ): Table<Name, T> {
   checkOptions(`table('${name}')`, options, [...OPTIONS, 'expireAfter'])
@@ -81,10 +84,6 @@ export function isChannel(value: unknown): value is Channel {
   return (kind === 'topic' || kind === 'table') && schema !== undefined
 }
 
-export function subjectOf(channel: Channel): string {
-  return `${channel.name}-value`
-}
-
 export function checkName(where: string, name: unknown, longest: number): void {
   if (typeof name !== 'string' || !/^(?!\.\.?$)[\w.-]+$/.test(name) || name.length > longest) {
     throw badOption(where, `1 to ${longest} letters, digits, dots, dashes or underscores`, name)
@@ -94,33 +93,26 @@ export function checkName(where: string, name: unknown, longest: number): void {
 function declare<Kind extends string, Name extends string, T>(
   kind: Kind,
   name: Name,
-  schema: Schema<T>,
+  given: Schema<T> | StandardSchema<T>,
   options: TopicOptions<T, string>,
 ): Declared<Kind, Name, T> {
   const where = `${kind}('${name}')`
   checkName(`The name of a ${kind}`, name, 249)
-  const declaredFields = (schema?.definition as { fields?: { name: string }[] } | undefined)?.fields
-  if (!declaredFields) throw badOption(`The schema of ${where}`, 'a record from schemas/index.ts', schema)
-
-  const names = declaredFields.map((field) => field.name)
-  const field = (role: 'key' | 'version' | 'id' | 'time', fallback?: string): string | undefined => {
-    const chosen = options[role]
-    if (chosen === undefined) return names.find((name) => name === fallback)
-    if (names.includes(chosen)) return chosen
-    throw new WeirError(
-      `${where} takes its ${role} from "${chosen}", but its fields are: ${names.join(', ')}.`,
-    )
-  }
+  const schema = isStandard(given) ? json<T>(given) : given
+  if (!schema?.definition || (!schema.format && !(schema.definition as { fields?: unknown }).fields))
+    throw badOption(`The schema of ${where}`, 'a record from schemas/index.ts, or a Standard Schema', given)
+  const { keyFormat = 'string' } = options
+  const known =
+    typeof keyFormat === 'string'
+      ? ['string', 'int', 'long'].includes(keyFormat)
+      : keyFormat?.definition && !keyFormat.format
+  if (!known) throw badOption(`keyFormat of ${where}`, "'string', 'int', 'long' or an Avro schema", keyFormat)
   return {
     kind,
     name,
     schema,
-    fields: {
-      key: field('key', 'key'),
-      version: field('version', 'version'),
-      id: field('id', 'event_id'),
-      time: field('time'),
-    },
+    keyFormat,
+    ...rolesOf(where, schema, options),
     partitions:
       options.partitions === undefined
         ? undefined
