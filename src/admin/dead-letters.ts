@@ -56,7 +56,7 @@ export class DeadLetters {
       const letters: Letter[] = []
       const show: Visit = (at) => {
         const shown = showRecord(codecs, source, range.partition, at)
-        letters.push({ ...shown, key: letterKey(codecs, at) ?? null, ...causeOf(shown.headers) })
+        letters.push({ ...shown, key: letterKey(codecs, at, channels) ?? null, ...causeOf(shown.headers) })
       }
       await this.each(range, settled, filter, show, () => deliver(letters.splice(0)))
     }

@@ -1,4 +1,5 @@
 import { ContainerWriter } from '../avro/container-writer.js'
+import { stringifyJson } from '../avro/json-text.js'
 import { archive, archivedJson, archiveSchema, type Archived } from '../client/archived.js'
 import { Reader } from '../client/reader.js'
 import { sourceOf } from '../client/shown-record.js'
@@ -35,7 +36,8 @@ export async function exportRecords(
   const visit = (at: RecordCursor, partition: number): void => {
     if (at.timestamp < (since ?? -Infinity) || at.timestamp >= (until ?? Infinity)) return
     const record = archive(services.codecs, channel, partition, at)
-    encoder.add(record)
+    const asText = format === 'avro' && channel.schema.format && record.value !== null
+    encoder.add(asText ? { ...record, value: stringifyJson(record.value) } : record)
     exported++
     if (record.error !== null) undecodable++
   }

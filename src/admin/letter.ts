@@ -1,4 +1,4 @@
-import type { Codecs } from '../avro/codec.js'
+import type { Codecs } from '../codecs/codec.js'
 import { keyOf, type Headers, type Source } from '../client/shown-record.js'
 import type { Channel } from '../declarations/topic.js'
 import type { RecordCursor } from '../records/record-cursor.js'
@@ -6,6 +6,8 @@ import type { RecordCursor } from '../records/record-cursor.js'
 /** A letter must meet every condition that is given. */
 export interface LetterFilter {
   readonly keys?: readonly string[] | undefined
+  /** The declarations that say how the keys of unreadable records are encoded. */
+  readonly channels?: readonly Channel[] | undefined
   /** Text in the reason, in either case. */
   readonly error?: string | undefined
   /** When it was dead-lettered: at or after `since`, and before `until`. */
@@ -34,8 +36,8 @@ export function letterSource(topic: string, channels: readonly Channel[]): Sourc
 }
 
 /** The key that the message had when it failed, which a `rekey` makes differ from its record's. May throw `Pending`. */
-export function letterKey(codecs: Codecs, at: RecordCursor): string | undefined {
-  return factOf(at, 'weir-key') ?? keyOf(codecs, at)
+export function letterKey(codecs: Codecs, at: RecordCursor, channels: readonly Channel[] = []): string | undefined {
+  return factOf(at, 'weir-key') ?? keyOf(codecs, at, channels.find(({ name }) => name === factOf(at, 'weir-topic')))
 }
 
 /** May throw `Pending`. */
@@ -44,7 +46,7 @@ export function matches(codecs: Codecs, at: RecordCursor, filter: LetterFilter):
   if (at.timestamp < since || at.timestamp >= until) return false
   if (error !== undefined && !factOf(at, 'weir-reason')?.toLowerCase().includes(error.toLowerCase()))
     return false
-  return !keys || keys.includes(letterKey(codecs, at) ?? '')
+  return !keys || keys.includes(letterKey(codecs, at, filter.channels) ?? '')
 }
 
 function factOf(at: RecordCursor, wanted: string): string | undefined {

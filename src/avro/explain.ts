@@ -22,14 +22,17 @@ export function explain(type: AvroType, value: unknown): void {
 }
 
 export function misfit(path: readonly string[], expected: string, found: unknown): BadRecord {
-  const options = { depth: 1, maxArrayLength: 5, maxStringLength: 80, breakLength: Infinity }
-  const shown = found === undefined ? 'missing' : inspect(found, options).slice(0, 200)
-  return new BadRecord(`${pathText(path)} must be ${expected}, but is ${shown}`)
+  return new BadRecord(`${pathText(path)} must be ${expected}, but is ${foundText(found)}`)
 }
 
-function pathText(path: readonly string[]): string {
+export function foundText(found: unknown): string {
+  const options = { depth: 1, maxArrayLength: 5, maxStringLength: 80, breakLength: Infinity }
+  return found === undefined ? 'missing' : inspect(found, options).slice(0, 200)
+}
+
+export function pathText(path: readonly string[]): string {
   const steps = path.map((step) =>
-    /^[a-z_]\w*$/i.test(step) ? `.${step}` : `[${/^\d+$/.test(step) ? step : JSON.stringify(step)}]`,
+    /^[a-z_$]\w*$/i.test(step) ? `.${step}` : `[${/^\d+$/.test(step) ? step : JSON.stringify(step)}]`,
   )
   return steps.join('').replace(/^\./, '') || 'the value'
 }

@@ -51,6 +51,7 @@ export function stringifyJson(value: unknown, sortKeys = false): string {
   if (Object.is(value, -0)) return '-0.0'
   if (typeof value !== 'object' || value === null) return JSON.stringify(value) ?? 'null'
   if (Buffer.isBuffer(value)) return JSON.stringify(value.toString('latin1'))
+  if (value instanceof Date) return JSON.stringify(value)
   const parts = []
   if (Array.isArray(value)) {
     for (const item of value) parts.push(stringifyJson(item, sortKeys))

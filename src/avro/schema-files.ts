@@ -21,11 +21,15 @@ export interface LoadedSchema {
   readonly type: AvroType
 }
 
-/** The text of each .avsc file under `dir`, in a fixed order, with no BOM and with Unix line ends. */
+function isAvro({ file }: SchemaText): boolean {
+  return /\.avsc$/i.test(file)
+}
+
+/** The text of each schema file, in any format, under `dir`, in a fixed order, with no BOM and with Unix line ends. */
 export function readSchemaTexts(dir: string): SchemaText[] {
   if (!existsSync(dir)) return []
   return readdirSync(dir, { recursive: true, encoding: 'utf8' })
-    .filter((path) => /\.avsc$/i.test(path) && !basename(path).startsWith('.'))
+    .filter((path) => /\.(?:avsc|proto|schema\.json)$/i.test(path) && !basename(path).startsWith('.'))
     .map((path) => path.replaceAll(sep, '/'))
     .sort()
     .map((file) => {
@@ -41,7 +45,7 @@ export function readSchemaTexts(dir: string): SchemaText[] {
 /** One schema for each file, or for each entry of a file that holds a list. */
 export function loadSchemaFiles(dir: string, texts = readSchemaTexts(dir)): LoadedSchema[] {
   const names = new Names()
-  const sources = texts.map(({ file, text }) => ({ origin: file, json: parseFile(join(dir, file), text) }))
+  const sources = texts.filter(isAvro).map(({ file, text }) => ({ origin: file, json: parseFile(join(dir, file), text) }))
   for (const source of sources) inFile(dir, source.origin, () => names.add(source))
   return sources.flatMap((source) =>
     inFile(dir, source.origin, () =>
@@ -53,7 +57,7 @@ export function loadSchemaFiles(dir: string, texts = readSchemaTexts(dir)): Load
   )
 }
 
-function parseFile(path: string, text: string): unknown {
+export function parseFile(path: string, text: string): unknown {
   try {
     // Apache's parser allows comments. They become spaces, so positions stay.
     return parseExactly(stripJsonComments(text))
@@ -64,7 +68,7 @@ function parseFile(path: string, text: string): unknown {
   }
 }
 
-function inFile<T>(dir: string, file: string, work: () => T): T {
+export function inFile<T>(dir: string, file: string, work: () => T): T {
   try {
     return work()
   } catch (error) {

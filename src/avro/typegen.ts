@@ -2,6 +2,7 @@ import { createHash, randomUUID } from 'node:crypto'
 import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { messageOf, WeirError } from '../base/errors.js'
+import { otherTypes } from '../codecs/typegen.js'
 import { RecordType } from './containers.js'
 import { loadSchemaFiles, readSchemaTexts, type LoadedSchema, type SchemaText } from './schema-files.js'
 import { comment, literal, recordsIn, recordText } from './type-text.js'
@@ -17,7 +18,7 @@ const RESERVED = new Set(
   interface intrinsic keyof let never new null number object package private protected public readonly return
   static string super switch symbol this throw true try type typeof undefined unique unknown var void while with
   yield Infinity NaN globalThis exports module require __dirname __filename __esModule __proto__ avro Buffer
-  Object Record`.split(/\s+/),
+  Object Record jsonSchema protobuf`.split(/\s+/),
 )
 
 interface Export {
@@ -28,19 +29,25 @@ interface Export {
   name?: string
 }
 
-/** The text of `index.ts` for the .avsc files under `dir`. */
+/** The text of `index.ts` for the schema files under `dir`. */
 export function generateTypes(dir: string, texts = readSchemaTexts(dir)): string {
   const { exports, byRecord } = exportsOf(loadSchemaFiles(dir, texts))
-  chooseNames(exports)
+  const taken = chooseNames(exports)
+  const others = otherTypes(dir, texts, (names) => {
+    const proposals = names.map(identifier)
+    let name = proposals.find((proposal) => !taken.has(proposal))
+    for (let count = 1; !name || taken.has(name); count++) name = `${proposals[0]}_${count}`
+    taken.add(name)
+    return name
+  })
   const blocks = exports.map(({ record, name, definition }) => {
     const doc = comment(record.doc)
     const type = `${doc}export type ${name} = ${recordText(record, (other) => byRecord.get(other)!.name!)}\n`
     return definition ? `${type}\n${doc}export const ${name} = avro<${name}>(${literal(definition)})\n` : type
   })
-  const opening = exports.some(({ definition }) => definition)
-    ? `import { avro } from 'weir-streams'\n`
-    : 'export {}\n'
-  return withHeader(texts, [opening, ...blocks].join('\n'))
+  const makers = [...(exports.some(({ definition }) => definition) ? ['avro'] : []), ...others.makers]
+  const opening = makers.length > 0 ? `import { ${makers.join(', ')} } from 'weir-streams'\n` : 'export {}\n'
+  return withHeader(texts, [opening, ...blocks, ...others.blocks].join('\n'))
 }
 
 /** Brings `index.ts` up to date, and says whether it wrote. A file that someone else wrote is left alone. */
@@ -94,7 +101,7 @@ function exportsOf(schemas: LoadedSchema[]): { exports: Export[]; byRecord: Map<
 }
 
 /** The short name if it is the only one, else the full name, else the file's too. Top-level records go first. */
-function chooseNames(exports: Export[]): void {
+function chooseNames(exports: Export[]): Set<string> {
   const short = ({ record }: Export) => record.name!.split('.').at(-1)!
   const proposals = [
     short,
@@ -117,6 +124,7 @@ function chooseNames(exports: Export[]): void {
     while (taken.has((entry.name = `${short(entry)}_${count}`))) count++
     taken.add(entry.name)
   }
+  return taken
 }
 
 function identifier(text: string): string {

@@ -1,13 +1,14 @@
 // `weir schemas check` and `weir schemas register`.
-import { schemaText } from '../avro/codec.js'
 import { loadSchemaFiles } from '../avro/schema-files.js'
 import { messageOf, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { subjectOf } from '../declarations/topic.js'
+import { subjectsOf } from '../codecs/formats.js'
+import { resolved, withUsed, type Subject } from '../codecs/subjects.js'
 import { compareFiles } from '../evolution/files.js'
+import { compareOtherFiles } from '../evolution/formats.js'
 import { baselineOf, revisionsOf } from '../evolution/git.js'
 import { problemText, type Level, type Problem } from '../evolution/problems.js'
-import { compareSubject, registerPastRule, type SubjectVerdict } from '../evolution/subjects.js'
+import { compareSource, registerPastRule, type SubjectVerdict } from '../evolution/subjects.js'
 import type { ManagedRegistry } from '../ports/registry.js'
 import { loadSettings } from '../project/settings.js'
 import { ignoreClosedOutput, print } from './output.js'
@@ -46,7 +47,7 @@ export async function check(options: ChangeOptions): Promise<void> {
 }
 
 export function register(options: ChangeOptions): Promise<void> {
-  return withSubjects(options, async (verdicts, registry) => {
+  return withSubjects(options, async (verdicts, registry, sources) => {
     const plan = verdicts.map((verdict) => findingOf(verdict, options))
     if (options.dryRun || plan.some(({ blocks }) => blocks)) {
       await show(plan, options)
@@ -56,7 +57,9 @@ export function register(options: ChangeOptions): Promise<void> {
       for (const line of linesOf(finding)) log.info(`plan: ${line}`)
 
     const added: string[] = []
-    for (const verdict of verdicts) {
+    for (const [at, planned] of verdicts.entries()) {
+      // What it refers to has its version only now.
+      const verdict = { ...planned, schema: await resolved(registry, sources[at]!) }
       const { subject } = verdict
       const status = verdict.id === undefined ? 'new' : 'unchanged'
       const id =
@@ -80,9 +83,9 @@ function checkFiles({ against, compatibility, allowBreaking = [] }: ChangeOption
   const schemas = loadSchemaFiles('schemas')
   const baseline = baselineOf(against)
   const revisions = revisionsOf('schemas', baseline, compatibility.endsWith('_TRANSITIVE'))
-  const verdicts = compareFiles(schemas, revisions, compatibility)
+  const verdicts = [...compareFiles(schemas, revisions, compatibility), ...compareOtherFiles('schemas', revisions, compatibility)]
   if (verdicts.length === 0)
-    throw new WeirError("schemas/ has no .avsc files. Run weir in your project's folder.")
+    throw new WeirError("schemas/ has no .avsc, .proto or .schema.json files. Run weir in your project's folder.")
   log.info(`comparing with ${baseline.label} (${baseline.commit.slice(0, 8)})`)
   return verdicts.map(({ name, file, status, problems }) => {
     const blocks = problems.length > 0 && !allowBreaking.includes(name)
@@ -93,7 +96,7 @@ function checkFiles({ against, compatibility, allowBreaking = [] }: ChangeOption
 
 async function withSubjects<T>(
   { compatibility, allowBreaking = [] }: ChangeOptions,
-  use: (verdicts: SubjectVerdict[], registry: ManagedRegistry) => T | Promise<T>,
+  use: (verdicts: SubjectVerdict[], registry: ManagedRegistry, sources: Subject[]) => T | Promise<T>,
 ): Promise<T> {
   const { loadProject } = await import('../project/project.js')
   const { openRegistry } = await import('../project/engines.js')
@@ -103,18 +106,17 @@ async function withSubjects<T>(
       "There is no topic or table here. Run weir in your project's folder, and declare them in schemas/topics.ts.",
     )
   }
-  const subjects = channels.map(subjectOf)
+  const sources = withUsed(channels.flatMap(subjectsOf))
+  const subjects = sources.map(({ name }) => name)
+  if (sources.length === 0) log.info('every topic here is plain JSON, which has no schema in a registry')
   const unknown = allowBreaking.find((name) => !subjects.includes(name))
   if (unknown !== undefined)
     throw new WeirError(`This project has no subject "${unknown}". It has: ${subjects.join(', ')}.`)
   const registry = await openRegistry(settings)
   try {
     const verdicts = []
-    for (const channel of channels)
-      verdicts.push(
-        await compareSubject(registry, subjectOf(channel), schemaText(channel.schema), compatibility),
-      )
-    return await use(verdicts, registry)
+    for (const source of sources) verdicts.push(await compareSource(registry, source, compatibility))
+    return await use(verdicts, registry, sources)
   } finally {
     await registry.close()
   }

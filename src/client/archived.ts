@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer'
-import { validate, type Codecs } from '../avro/codec.js'
+import { validate } from '../codecs/formats.js'
+import { type Codecs } from '../codecs/codec.js'
 import { stringifyJson } from '../avro/json-text.js'
 import { BadRecord } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
@@ -23,6 +24,7 @@ export interface Archived {
   readonly error: string | null
 }
 
+/** A value that is not one Avro record is kept as its JSON text. */
 export function archiveSchema({ schema }: Channel): object {
   const optional = (name: string, type: unknown): object => ({ name, type: ['null', type], default: null })
   const header = {
@@ -36,7 +38,7 @@ export function archiveSchema({ schema }: Channel): object {
     name: ARCHIVED_RECORD,
     fields: [
       optional('key', 'string'),
-      optional('value', schema.definition),
+      optional('value', schema.format ? 'string' : schema.definition),
       { name: 'partition', type: 'int' },
       { name: 'offset', type: 'long' },
       { name: 'timestamp', type: { type: 'long', logicalType: 'timestamp-millis' } },
@@ -51,7 +53,7 @@ export function archiveSchema({ schema }: Channel): object {
 /** May throw `Pending`. The result shares the batch's memory. */
 export function archive(codecs: Codecs, channel: Channel, partition: number, at: RecordCursor): Archived {
   const { bytes, offset, timestamp, valueStart, valueEnd } = at
-  const text = keyOf(codecs, at)
+  const text = keyOf(codecs, at, channel)
   // As text, such a key would be read as Avro.
   const key = text === undefined || text.startsWith('\0') ? null : text
   const keyBytes = key === null && at.keyStart >= 0 ? bytes.subarray(at.keyStart, at.keyEnd) : null

@@ -3,7 +3,7 @@ import { messageOf, WeirError } from '../base/errors.js'
 import { Fenced, type Engine, type Position, type Producer, type Write } from '../ports/engine.js'
 import { partitionOf } from '../records/partitioner.js'
 import { Batches } from '../runtime/outbox.js'
-import type { Draft } from './drafts.js'
+import { complete, type Draft } from './drafts.js'
 import { patiently } from './patience.js'
 import { scan } from '../ports/scan.js'
 import type { Target } from './targets.js'
@@ -95,10 +95,10 @@ function pack(loads: readonly Load[]): { writes: Write[]; witness: Witness } {
   const batches = new Batches()
   let witness!: Witness
   for (const { target, drafts } of loads) {
-    const { topic, schemaId, ranges } = target
+    const { topic, schemaIds, ranges } = target
     for (let draft of drafts) {
+      complete(draft, schemaIds)
       const partition = partitionOf(draft.key, topic.partitions)
-      draft.value?.writeInt32BE(schemaId, 1)
       if (draft === chosen) {
         const made = draft.madeId && draft.value!.includes(draft.madeId) ? draft.madeId : undefined
         const token = made ?? randomUUID()

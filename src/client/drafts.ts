@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import type { Codec, Codecs } from '../avro/codec.js'
-import { isObject, type RecordType } from '../avro/containers.js'
-import { writeFramed } from '../avro/framing.js'
-import { parseType } from '../avro/parse-type.js'
+import { isObject } from '../avro/scalars.js'
+import { extensibleCopy } from '../base/copy.js'
 import { BadRecord } from '../base/errors.js'
 import { checkOptions } from '../base/options.js'
+import type { Codecs, Encoder } from '../codecs/codec.js'
+import { setAt, valueAt } from '../declarations/roles.js'
 import type { Channel } from '../declarations/topic.js'
-import { ByteWriter } from '../records/byte-writer.js'
 import type { RawRecord } from '../records/record.js'
 import { recordOf } from '../runtime/outgoing.js'
 import { headersOf, timestampOf } from './json-records.js'
@@ -24,43 +23,43 @@ export interface PublishOptions {
   readonly timestamp?: number | undefined
 }
 
-/** A record that lacks only its schema's id. */
+/** A record that lacks only its schemas' ids. */
 export interface Draft extends RawRecord {
   readonly key: Buffer
   readonly bytes: number
+  /** For a key or value in Confluent's framing: the place of its schema among the codec's subjects. */
+  readonly keySubject: number | undefined
+  readonly valueSubject: number | undefined
   /** A UUID that was made for this record, and so is in no other. */
   readonly madeId: string | undefined
 }
 
-interface Encoding {
-  readonly codec: Codec<unknown>
-  /** The id field, if it can hold a UUID. */
-  readonly id: string | undefined
-}
-
 /** Encodes at once, with no registry, so that a caller may change a value as soon as `publish` returns. */
 export class Drafter {
-  private readonly encodings = new WeakMap<Channel, Encoding>()
+  private readonly encodings = new WeakMap<Channel, Encoder>()
 
   constructor(private readonly real: Codecs) {}
 
   draft(channel: Channel, given: unknown, options: PublishOptions): Draft[] {
     checkOptions('publish()', options, ['key', 'headers', 'timestamp'])
-    const { codec, id } = this.encodings.get(channel) ?? this.prepare(channel)
+    const codec = this.real.of(channel)
+    const encoder = this.encodings.get(channel) ?? this.encodings.set(channel, codec.drafting()).get(channel)!
+    const framedKey = typeof channel.keyFormat !== 'string'
+    const framedValue = codec.subjects.length > Number(framedKey)
     const [timestamp, headers] = [timestampOf(options.timestamp), headersOf(options.headers ?? {})]
-    const overhead = headers.reduce(
-      (sum, [name, text]) => sum + Buffer.byteLength(name) + (text?.length ?? 0) + FRAMING_BYTES,
-      FRAMING_BYTES,
-    )
     const now = Date.now()
     let total = 0
     const draftOne = (value: unknown): Draft => {
-      const madeId = id && isObject(value) && (value[id] ?? null) === null ? randomUUID() : undefined
-      if (madeId) value = { ...(value as object), [id!]: madeId }
-      const record = recordOf(channel, codec, { key: options.key, value, timestamp, headers }, now)
-      const bytes = record.key.length + (record.value?.length ?? 0) + overhead
+      const encode = (value: unknown) => recordOf(channel, encoder, { key: options.key, value, timestamp, headers }, now)
+      const [record, madeId] = withId(channel.filled.id, value, encode)
+      const bytes = record.headers.reduce(
+        (sum, [name, text]) => sum + Buffer.byteLength(name) + (text?.length ?? 0) + FRAMING_BYTES,
+        record.key.length + (record.value?.length ?? 0) + FRAMING_BYTES,
+      )
       total += bytes
-      return { ...record, value: record.value && Buffer.from(record.value), bytes, madeId }
+      const keySubject = framedKey ? record.key.readInt32BE(1) : undefined
+      const valueSubject = framedValue ? record.value?.readInt32BE(1) : undefined
+      return { ...record, value: record.value && Buffer.from(record.value), bytes, madeId, keySubject, valueSubject }
     }
     if (!Array.isArray(given)) return [draftOne(given)]
     return Array.from(given, (value, index) => {
@@ -73,19 +72,23 @@ export class Drafter {
       }
     })
   }
+}
 
-  private prepare(channel: Channel): Encoding {
-    const codec = Object.create(this.real.of(channel)) as Codec<unknown>
-    const type = parseType(channel.schema.definition) as RecordType
-    codec.encode = (value, out) => writeFramed(type, 0, value, out)
-    let field = type.fields.find(({ name }) => name === channel.fields.id)
-    try {
-      if (field) writeFramed(field.type, 0, randomUUID(), new ByteWriter())
-    } catch {
-      field = undefined
-    }
-    const encoding = { codec, id: field?.name }
-    this.encodings.set(channel, encoding)
-    return encoding
+/** Encodes the value with a new UUID in its id field, if that is empty and can hold one. */
+function withId<R>(path: string | undefined, value: unknown, encode: (value: unknown) => R): [R, string | undefined] {
+  if (path === undefined || !isObject(value) || (valueAt(value, path) ?? null) !== null) return [encode(value), undefined]
+  const [copy, id] = [extensibleCopy(value), randomUUID()]
+  setAt(copy, path, id)
+  try {
+    return [encode(copy), id]
+  } catch (error) {
+    if (error instanceof BadRecord && error.message.startsWith(`${path} `)) return [encode(value), undefined]
+    throw error
   }
+}
+
+/** Writes the schemas' ids into the draft. */
+export function complete({ key, value, keySubject, valueSubject }: Draft, ids: readonly number[]): void {
+  if (keySubject !== undefined) key.writeInt32BE(ids[keySubject]!, 1)
+  if (valueSubject !== undefined) value!.writeInt32BE(ids[valueSubject]!, 1)
 }

@@ -2,6 +2,7 @@ import { WeirError, whenReady } from '../base/errors.js'
 import { badOption } from '../base/options.js'
 import { checkedKey } from '../declarations/keys.js'
 import type { DeepReadonly } from '../declarations/message.js'
+import type { Omitting } from '../declarations/roles.js'
 import { isChannel, type Channel, type Table } from '../declarations/topic.js'
 import { openServices } from '../project/services.js'
 import { clientSettings, type ClientOptions } from './client-settings.js'
@@ -17,7 +18,7 @@ export { QueueFull } from './publisher.js'
 export type { ClientOptions, PublishOptions }
 
 /** A value whose `event_id` may be left to Weir. */
-type Unsent<T> = DeepReadonly<Omit<T, 'event_id'> & Partial<Pick<T, 'event_id' & keyof T>>>
+type Unsent<T> = DeepReadonly<Omitting<T, 'event_id'>>
 type OneOrMany<T> = T | readonly T[]
 type Key = NonNullable<PublishOptions['key']>
 
@@ -68,7 +69,7 @@ export async function createClient(options: ClientOptions = {}): Promise<Client>
     if (!isChannel(table) || table.kind !== 'table')
       throw badOption('The first argument of get()', 'a table()', table)
     const key = checkedKey('The key', given)
-    if (!tables.has(table.name)) tables.set(table.name, new TableRows(table.name, memory))
+    if (!tables.has(table.name)) tables.set(table.name, new TableRows(table, memory))
     return patiently(performance.now() + settings.timeoutMs, async (signal) => {
       const stored = await link.use((current) => tables.get(table.name)!.find(current, key, signal))
       if (typeof stored !== 'string') return undefined

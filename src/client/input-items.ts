@@ -1,8 +1,9 @@
 import { getBOMEncoding, normalizeEncoding, TextDecoder } from '@exodus/bytes/encoding.js'
 import type { ByteStream } from '../avro/byte-stream.js'
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { ContainerReader } from '../avro/container-reader.js'
 import { CONTAINER_MAGIC } from '../avro/container-writer.js'
+import { parseJson } from '../avro/json-text.js'
 import { BadRecord, WeirError } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Outgoing } from '../runtime/outgoing.js'
@@ -30,17 +31,22 @@ export async function* itemsOf(
   encoding = 'utf-8',
 ): AsyncGenerator<Iterable<Item>> {
   const start = await input.peek(CONTAINER_MAGIC.length)
-  if (CONTAINER_MAGIC.equals(start)) yield* avroItems(input, channel)
+  if (CONTAINER_MAGIC.equals(start)) yield* avroItems(input, channel, codec)
   else yield* jsonItems(input, channel, codec, getBOMEncoding(start) ?? encoding)
 }
 
-async function* avroItems(input: ByteStream, channel: Channel): AsyncGenerator<Iterable<Item>> {
+async function* avroItems(input: ByteStream, channel: Channel, codec: Codec<unknown>): AsyncGenerator<Iterable<Item>> {
   const file = await ContainerReader.open(input)
   const isArchive = file.writer.name === ARCHIVED_RECORD
+  const { format } = channel.schema
+  if (format && !isArchive)
+    throw new BadRecord(`it is an Avro file, but ${channel.name} is not declared with one Avro record. Give it JSON`)
+  const unpacked = (record: Archived): Archived =>
+    format && record.value !== null ? { ...record, value: codec.fromJson(parseJson(record.value as string)) } : record
   let number = 0
   function* items(values: Iterable<unknown>): Generator<Item> {
     for (const value of values)
-      yield { number: ++number, read: () => (isArchive ? (value as Archived) : { value }) }
+      yield { number: ++number, read: () => (isArchive ? unpacked(value as Archived) : { value }) }
   }
   for await (const values of file.blocks(isArchive ? archiveSchema(channel) : channel.schema.definition))
     yield items(values)

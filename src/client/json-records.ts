@@ -1,7 +1,8 @@
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { isObject } from '../avro/containers.js'
 import { parseTime } from '../avro/time-text.js'
 import { BadRecord } from '../base/errors.js'
+import { outlineOf } from '../declarations/outline.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Header } from '../records/record.js'
 import type { Outgoing } from '../runtime/outgoing.js'
@@ -22,9 +23,9 @@ const ENVELOPE_FIELDS = [
 /** Returns a function that takes a value's JSON, or a line as `weir read --json` or `weir export` prints it. */
 export function jsonToRecord(
   channel: Channel,
-  codec: Codec<unknown>,
+  codec: Pick<Codec<unknown>, 'fromJson'>,
 ): (json: unknown) => Outgoing | Archived {
-  const own = (channel.schema.definition as { fields: { name: string }[] }).fields.map(({ name }) => name)
+  const own = [...(outlineOf(channel.schema)?.fields()?.keys() ?? [])]
   // Where a value can have a `value` of its own, only a position that it cannot have tells them apart.
   const telltales = (own.includes('value') ? ['partition', 'offset'] : ['value']).filter(
     (name) => !own.includes(name),

@@ -1,4 +1,5 @@
 import { warnRarely } from '../base/log.js'
+import type { Table } from '../declarations/topic.js'
 import { OffsetOutOfRange, type TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import type { RecordCursor } from '../records/record-cursor.js'
@@ -40,7 +41,7 @@ export class PartitionRows {
   private currentAt = 0
   private readonly round = inRounds((asks: Ask[]) => this.answer(asks))
 
-  constructor(private readonly memory: Memory) {}
+  constructor(private readonly table: Table, private readonly memory: Memory) {}
 
   async find(ask: Ask): Promise<Stored> {
     return (await this.round(ask)).get(ask.key)
@@ -62,7 +63,7 @@ export class PartitionRows {
 
     const end = asks.reduce((furthest, ask) => Math.max(furthest, ask.range.end), 0)
     const take = (at: RecordCursor): void => {
-      const key = keyOf(services.codecs, at)
+      const key = keyOf(services.codecs, at, this.table)
       this.offset = at.offset + 1
       this.fromJob ||= isJobRow(at)
       if (key === undefined || !(this.whole || this.rows.has(key))) return

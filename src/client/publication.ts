@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { BadRecord, messageOf, WeirError } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import { Fenced, type Engine, type TopicInfo } from '../ports/engine.js'

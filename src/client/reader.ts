@@ -130,7 +130,7 @@ export class Reader {
     const { engine, codecs } = this.services
     const rows = new Map<string | number, Latest | null>()
     await scan(engine, range, (at) => {
-      const key = keyOf(codecs, at) ?? at.offset
+      const key = keyOf(codecs, at, this.source.channelOf({})) ?? at.offset
       if (only !== undefined && key !== only) return
       const { bytes, offset, timestamp } = at
       rows.set(

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { BadRecord } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import type { Channel } from '../declarations/topic.js'
@@ -16,9 +16,7 @@ export function restored(
   archived: Archived,
   now: number,
 ): RawRecord {
-  if (archived.key?.startsWith('\0'))
-    throw new BadRecord('the key starts with a zero byte, so it would be read as Avro')
-  const key = archived.keyBytes ?? (archived.key === null ? null : Buffer.from(archived.key))
+  const key = archived.keyBytes ?? (archived.key === null ? null : codec.encodeKey(archived.key))
   if (!key && channel.kind === 'table') throw new BadRecord("a table's row needs a key")
   return {
     key,

@@ -1,8 +1,7 @@
-import type { Codecs } from '../avro/codec.js'
+import type { Codecs } from '../codecs/codec.js'
 import { BadRecord } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { recordKey } from '../runtime/record-key.js'
 
 export type Headers = Readonly<Record<string, string | null>>
 
@@ -43,15 +42,17 @@ export function showRecord(codecs: Codecs, source: Source, partition: number, at
     timestamp,
     headers,
   }
+  const channel = source.channelOf(headers)
   try {
-    if (at.keyStart >= 0) shown.key = recordKey(codecs, bytes, at.keyStart, at.keyEnd)
+    // A dead letter that had no record has its message's key, as text.
+    const keyed = headers['weir-original'] === 'none' ? undefined : channel
+    if (at.keyStart >= 0) shown.key = codecs.decodeKey(bytes, at.keyStart, at.keyEnd, keyed)
   } catch (error) {
     shown.error = reasonOf(error)
     shown.keyBase64 = bytes.toString('base64', at.keyStart, at.keyEnd)
   }
   if (at.valueStart < 0) return shown
   try {
-    const channel = source.channelOf(headers)
     if (!channel) throw new BadRecord('this project does not declare its topic')
     shown.value = codecs.of(channel).decode(bytes, at.valueStart, at.valueEnd)
   } catch (error) {
@@ -63,9 +64,9 @@ export function showRecord(codecs: Codecs, source: Source, partition: number, at
 }
 
 /** The text of a record's key, or undefined if it has none that can be read. May throw `Pending`. */
-export function keyOf(codecs: Codecs, at: RecordCursor): string | undefined {
+export function keyOf(codecs: Codecs, at: RecordCursor, channel: Channel | undefined): string | undefined {
   try {
-    return at.keyStart < 0 ? undefined : recordKey(codecs, at.bytes, at.keyStart, at.keyEnd)
+    return at.keyStart < 0 ? undefined : codecs.decodeKey(at.bytes, at.keyStart, at.keyEnd, channel)
   } catch (error) {
     if (error instanceof BadRecord) return undefined
     throw error

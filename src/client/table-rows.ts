@@ -1,3 +1,4 @@
+import type { Table } from '../declarations/topic.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import { homesOf } from './homes.js'
@@ -19,7 +20,7 @@ export class TableRows {
   private readonly survey = inRounds((asks: Services[]) => this.look(asks.at(-1)!))
 
   constructor(
-    private readonly name: string,
+    private readonly table: Table,
     private readonly memory: Memory,
   ) {}
 
@@ -35,7 +36,7 @@ export class TableRows {
       const stored = await findIn(home)
       if (stored !== undefined) return stored
     }
-    // Another producer's hashing, or an Avro key, may have put it anywhere.
+    // Another producer's hashing, or a key that is not text, may have put it anywhere.
     for (const { partition } of ranges) {
       if (partitions.some(({ fromJob }) => fromJob)) break
       const stored = homes.includes(partition) ? undefined : await findIn(partition)
@@ -45,15 +46,15 @@ export class TableRows {
   }
 
   private async look({ engine, embedded }: Services): Promise<Survey | undefined> {
-    const topic = (await engine.describeTopics([this.name])).get(this.name)
+    const topic = (await engine.describeTopics([this.table.name])).get(this.table.name)
     if (!topic) {
       if (embedded) return undefined
-      throw noSuchTopic(this.name)
+      throw noSuchTopic(this.table.name)
     }
     const identity = `${engine.clusterId}/${topic.id}/${topic.partitions}`
     if (identity !== this.identity) {
       for (const rows of this.partitions) rows.release()
-      this.partitions = Array.from({ length: topic.partitions }, () => new PartitionRows(this.memory))
+      this.partitions = Array.from({ length: topic.partitions }, () => new PartitionRows(this.table, this.memory))
       this.identity = identity
     }
     return { topic, ranges: await rangesOf(engine, topic), partitions: this.partitions }

@@ -1,6 +1,5 @@
-import { schemaText } from '../avro/codec.js'
-import { Outage, WeirError } from '../base/errors.js'
-import { subjectOf, type Channel } from '../declarations/topic.js'
+import { WeirError } from '../base/errors.js'
+import type { Channel } from '../declarations/topic.js'
 import type { TopicInfo } from '../ports/engine.js'
 import { requireTopics, type Services } from '../project/services.js'
 import { refuseOwnedTable } from './owners.js'
@@ -11,7 +10,7 @@ const REFRESH_MS = 30_000
 
 export interface Target {
   readonly topic: TopicInfo
-  readonly schemaId: number
+  readonly schemaIds: readonly number[]
   /** What the partitions held at `seenAt`. Whatever is written now comes after it. */
   readonly ranges: readonly Range[]
   readonly seenAt: number
@@ -41,7 +40,7 @@ export class Targets {
     }
     const ranges = await rangesOf(engine, topic)
     if (channel.kind === 'table' && !before) await refuseOwnedTable(engine, channel, ranges, signal)
-    const target = { topic, ranges, seenAt, schemaId: before?.schemaId ?? (await idOf(services, channel)) }
+    const target = { topic, ranges, seenAt, schemaIds: before?.schemaIds ?? (await idsOf(services, channel)) }
     this.known.set(channel, target)
     return target
   }
@@ -53,9 +52,8 @@ export class Targets {
   }
 }
 
-async function idOf({ codecs, registry }: Services, channel: Channel): Promise<number> {
-  await codecs.of(channel).prepareToWrite()
-  const id = await registry.idOf(subjectOf(channel), schemaText(channel.schema))
-  if (id === undefined) throw new Outage(`The registry does not show ${subjectOf(channel)} yet.`)
-  return id
+async function idsOf({ codecs }: Services, channel: Channel): Promise<readonly number[]> {
+  const codec = codecs.of(channel)
+  await codec.prepareToWrite()
+  return codec.ids!
 }

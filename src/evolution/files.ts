@@ -1,5 +1,6 @@
 // Pairs today's schema files with those of earlier commits. A schema is known by its name, wherever it is kept.
 import { isDeepStrictEqual } from 'node:util'
+import type { OtherSchema } from '../codecs/schema-files.js'
 import { problemsOf, type Level, type Problem, type Version } from './problems.js'
 import { answersTo, shapeOf, type Shape } from './shapes.js'
 
@@ -11,6 +12,8 @@ export interface FileSchema {
 export interface Revision {
   readonly label: string
   readonly schemas: readonly FileSchema[]
+  /** Those of Protobuf and JSON Schema. */
+  readonly others?: readonly OtherSchema[]
 }
 
 export interface FileVerdict {
@@ -59,7 +62,7 @@ export function compareFiles(
   const gone = (base?.entries ?? []).filter(
     ({ shape }) => !kept.has(shape) && !current.some(({ names }) => names.has(shape.fullName ?? '')),
   )
-  return [...verdicts, ...gone.map((entry) => removal(entry, base!.label, level))]
+  return [...verdicts, ...gone.map((entry) => removal(nameOf(entry), entry.file, base!.label, level))]
 }
 
 function entryOf({ file, definition }: FileSchema): Entry {
@@ -89,17 +92,17 @@ function predecessor(entry: Entry, earlier: readonly Entry[], peers: readonly En
 }
 
 /** It fails the check, as a schema that has changed both its name and its file would otherwise pass as new. */
-function removal(entry: Entry, against: string, level: Level): FileVerdict {
+export function removal(name: string, file: string, against: string, level: Level): FileVerdict {
   const problem: Problem = {
-    path: nameOf(entry),
+    path: name,
     direction: 'backward',
     against,
     reason: 'is gone, and topics may still hold its records',
     fix: 'Keep it until no topic uses it',
   }
   return {
-    name: nameOf(entry),
-    file: entry.file,
+    name,
+    file,
     status: 'removed',
     problems: level === 'NONE' ? [] : [problem],
   }

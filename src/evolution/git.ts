@@ -6,6 +6,7 @@ import { join } from 'node:path'
 import { loadSchemaFiles, readSchemaTexts, type SchemaText } from '../avro/schema-files.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
+import { loadOtherFiles } from '../codecs/schema-files.js'
 import type { Revision } from './files.js'
 
 const MAIN_BRANCHES = ['origin/HEAD', 'origin/main', 'origin/master', 'main', 'master']
@@ -51,7 +52,7 @@ export function revisionsOf(dir: string, { label, commit }: Baseline, history: b
         const text = texts.get(blob)
         return text === undefined ? [] : [{ file, text }]
       })
-      revisions.push({ label: name, schemas: loadSchemaFiles(dir, found) })
+      revisions.push({ label: name, schemas: loadSchemaFiles(dir, found), others: loadOtherFiles(dir, found) })
     } catch (error) {
       if (!(error instanceof WeirError) || error instanceof GitFailure) throw error
       // No job can have run on them, and the commit that mends them has to pass.
@@ -67,7 +68,7 @@ function filesAt(commit: string, dir: string): { file: string; blob: string }[] 
   return String(git('ls-tree', '-r', '-z', commit, '--', `${dir}/`))
     .split('\0')
     .flatMap((line) => {
-      const [, blob, path] = /^100\d+ blob (\w+)\t(.*\.avsc)$/is.exec(line) ?? []
+      const [, blob, path] = /^100\d+ blob (\w+)\t(.*\.(?:avsc|proto|schema\.json))$/is.exec(line) ?? []
       return blob && !/\/\.[^/]*$/.test(path!) ? [{ file: path!.slice(dir.length + 1), blob }] : []
     })
 }

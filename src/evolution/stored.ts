@@ -1,7 +1,10 @@
 // Whether a job can still read what it has stored, and what to do if it cannot.
 import { hash } from 'node:crypto'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { schemaText } from '../avro/codec.js'
+import { subjectsOf } from '../codecs/formats.js'
+import { schemaOf } from '../codecs/subjects.js'
+import { describedBy } from '../declarations/json-shape.js'
+import { formatted } from '../declarations/schema.js'
 import { BadRecord, Fatal, whenReady } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import { INTEGER } from '../operators/formats.js'
@@ -29,10 +32,14 @@ export interface StoredCheck {
 /** Changes with any schema that the job reads its state through. */
 export function fingerprintOf({ job, topology }: TaskContext): string {
   const channels = [...Object.values(job.from), ...topology.tables, ...topology.subjects]
-  return hash('sha256', JSON.stringify(channels.map(({ name, schema }) => [name, schemaText(schema)]))).slice(
-    0,
-    16,
-  )
+  return hash('sha256', JSON.stringify(channels.map((channel) => [channel.name, ...schemasOf(channel)]))).slice(0, 16)
+}
+
+function schemasOf(channel: Channel): unknown[] {
+  const { format, definition } = formatted(channel.schema)
+  // A validator that cannot describe itself may have changed at any start.
+  if (format === 'json') return [describedBy(definition) ?? process.pid]
+  return subjectsOf(channel).map((subject) => schemaOf(subject))
 }
 
 /** Reads every stored row and message as the job would, so only what is really there can stop it. */

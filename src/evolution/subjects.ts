@@ -1,8 +1,9 @@
 // Compares schemas with a registry's subjects, and registers them.
-import { definitionOf } from '../avro/writer-schemas.js'
 import { messageOf, WeirError } from '../base/errors.js'
+import { isResolved, resolved, type Subject } from '../codecs/subjects.js'
 import type { ManagedRegistry, RegistrySchema, SubjectVersion } from '../ports/registry.js'
-import { problemsOf, type Level, type Problem } from './problems.js'
+import { problemsBetween } from './formats.js'
+import type { Level, Problem } from './problems.js'
 
 export interface SubjectVerdict {
   readonly subject: string
@@ -16,6 +17,10 @@ export interface SubjectVerdict {
   readonly refusedBy?: { readonly rule: string | undefined }
 }
 
+export async function compareSource(registry: ManagedRegistry, subject: Subject, level: Level): Promise<SubjectVerdict> {
+  return compareSubject(registry, subject.name, await resolved(registry, subject), level)
+}
+
 /** Changes nothing. Weir's own check comes first, as many registries check nothing by default. */
 export async function compareSubject(
   registry: ManagedRegistry,
@@ -23,7 +28,9 @@ export async function compareSubject(
   schema: RegistrySchema,
   level: Level,
 ): Promise<SubjectVerdict> {
-  const id = await registry.idOf(subject, schema)
+  // A registry cannot be asked about a schema until it has all that the schema refers to.
+  const askable = isResolved(schema)
+  const id = askable ? await registry.idOf(subject, schema) : undefined
   if (id !== undefined) return { subject, schema, id, versions: 0, problems: [] }
   const versions = await registry.versions(subject)
   const verdict = {
@@ -32,7 +39,7 @@ export async function compareSubject(
     versions: versions.length,
     problems: problemsIn(schema, versions, level),
   }
-  if (versions.length === 0) return verdict
+  if (versions.length === 0 || !askable) return verdict
   const rule = await registry.ruleOf(subject)
   if (rule === 'NONE') return verdict
   for (const { version } of rule?.endsWith('_TRANSITIVE') ? versions : versions.slice(0, 1))
@@ -65,16 +72,8 @@ function problemsIn(schema: RegistrySchema, versions: readonly SubjectVersion[],
     const against = `version ${latest.version}`
     return [{ path: 'The format', direction: 'backward', against, reason, fix: "Keep the topic's format" }]
   }
-  // Other formats are left to the registry's rule.
-  if (schema.type !== 'AVRO') return []
   const earlier = versions
-    .filter((each) => each.schema.type === 'AVRO')
-    .map(({ version, schema }) => {
-      try {
-        return { label: `version ${version}`, definition: definitionOf(schema) }
-      } catch (error) {
-        throw new WeirError(`Version ${version} in the registry is not valid Avro: ${messageOf(error)}.`)
-      }
-    })
-  return problemsOf(definitionOf(schema), earlier, level)
+    .filter((each) => each.schema.type === schema.type)
+    .map(({ version, schema }) => ({ label: `version ${version}`, schema }))
+  return problemsBetween(schema, earlier, level)
 }

@@ -14,6 +14,8 @@ export interface Reference {
   readonly subject: string
   readonly version: number
   readonly text: string
+  /** Set, in a schema to register, if only another reference uses it. */
+  readonly indirect?: true
 }
 
 /**
@@ -21,10 +23,14 @@ export interface Reference {
  * limit; one that refuses, with another `WeirError`.
  */
 export interface Registry {
+  /** Set if there is no registry. Gives the error for a topic that needs one. */
+  readonly absent?: (topic: string) => Error
   /** Undefined when the registry has no such id. A `SchemaMismatch` if its references cannot be followed. */
   schemaById(id: number): Promise<RegistrySchema | undefined>
   /** The id of this schema, if the subject has it as a version. */
   idOf(subject: string, schema: RegistrySchema): Promise<number | undefined>
+  /** Its version there. */
+  versionOf(subject: string, schema: RegistrySchema): Promise<number | undefined>
   hasSubject(subject: string): Promise<boolean>
   /** Adds a version, unless the subject has it already. Never changes the subject's compatibility rule. */
   register(subject: string, schema: RegistrySchema): Promise<number>

@@ -17,14 +17,22 @@ export async function openRegistry(settings: Settings): Promise<ManagedRegistry>
   if (settings.registry) {
     return (await import('../engines/confluent/registry.js')).openConfluentRegistry(settings.registry)
   }
-  if (settings.kafka) {
-    throw new WeirError(
-      'WEIR_BROKERS is set but WEIR_REGISTRY is not, and records on Kafka name their schemas by the ' +
-        "registry's ids. Set WEIR_REGISTRY to its URL, such as http://localhost:8081.",
-    )
-  }
+  if (settings.kafka) return noRegistry()
   const folder = embeddedFolder(settings, 'WEIR_REGISTRY')
   return (await import('../engines/embedded/index.js')).openEmbeddedRegistry(folder)
+}
+
+/** Enough for a project whose topics are all plain JSON. */
+function noRegistry(): ManagedRegistry {
+  const absent = (topic = 'a topic'): WeirError =>
+    new WeirError(
+      `WEIR_BROKERS is set but WEIR_REGISTRY is not, and the records of ${topic} name their schemas by the ` +
+        "registry's ids. Set WEIR_REGISTRY to its URL, such as http://localhost:8081.",
+    )
+  const refuse = (): Promise<never> => Promise.reject(absent())
+  const reads = { schemaById: refuse, idOf: refuse, versionOf: refuse, hasSubject: refuse, versions: refuse }
+  const rules = { ruleOf: refuse, setRule: refuse, accepts: refuse }
+  return { ...reads, ...rules, register: refuse, absent, close: () => Promise.resolve() }
 }
 
 function embeddedFolder(settings: Settings, unset: string): string {

@@ -1,4 +1,4 @@
-import { Codecs } from '../avro/codec.js'
+import { Codecs } from '../codecs/codec.js'
 import { WeirError } from '../base/errors.js'
 import { DEFAULT_PARTITIONS, type Channel } from '../declarations/topic.js'
 import type { Engine, TopicInfo, TopicSpec } from '../ports/engine.js'

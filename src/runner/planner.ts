@@ -1,10 +1,11 @@
-import { schemaText } from '../avro/codec.js'
 import { Outage, WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
-import { subjectOf, type Channel } from '../declarations/topic.js'
+import { subjectsOf } from '../codecs/formats.js'
+import { withUsed } from '../codecs/subjects.js'
+import type { Channel } from '../declarations/topic.js'
 import { problemText } from '../evolution/problems.js'
 import { rebuildCommand } from '../evolution/stored.js'
-import { compareSubject } from '../evolution/subjects.js'
+import { compareSource } from '../evolution/subjects.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
 import { requireTopics, specOf, type Services } from '../project/services.js'
 import { jobTopics, OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
@@ -103,9 +104,7 @@ async function prepareState(
   } catch (error) {
     if (error instanceof Outage || !(error instanceof WeirError)) throw error
     const verdicts = await Promise.all(
-      channels.map((channel) =>
-        compareSubject(registry, subjectOf(channel), schemaText(channel.schema), 'BACKWARD'),
-      ),
+      withUsed(channels.flatMap(subjectsOf)).map((subject) => compareSource(registry, subject, 'BACKWARD')),
     )
     const broken = verdicts.filter(({ problems }) => problems.length > 0)
     if (broken.length === 0) throw error

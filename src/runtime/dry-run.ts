@@ -1,4 +1,4 @@
-import { Codecs } from '../avro/codec.js'
+import { Codecs } from '../codecs/codec.js'
 import type { Job } from '../declarations/job.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Registry } from '../ports/registry.js'

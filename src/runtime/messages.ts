@@ -1,7 +1,8 @@
-import type { Codec, Codecs } from '../avro/codec.js'
+import type { Codec, Codecs } from '../codecs/codec.js'
 import { BadRecord, SchemaMismatch } from '../base/errors.js'
 import { checkedKey, keyText } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
+import type { Role } from '../declarations/roles.js'
 import type { Channel } from '../declarations/topic.js'
 import { ORIGIN } from '../operators/step.js'
 import { writeBody } from '../records/batch-writer.js'
@@ -9,25 +10,24 @@ import { ByteWriter } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { epochOf, readLabel, versionIn } from '../records/row-label.js'
 import { Origin } from './origin.js'
-import { recordKey } from './record-key.js'
 
-type FieldGetter = (value: unknown) => unknown
+type FieldGetter = (value: unknown, headers: Message['headers']) => unknown
 
 const NO_HEADERS = Object.freeze({})
 
 /** Turns one input's records into messages. */
 export class MessageReader {
   private readonly codec: Codec<unknown>
-  private readonly field: Record<keyof Channel['fields'], FieldGetter>
+  private readonly field: Record<Role, FieldGetter>
 
   constructor(
     readonly channel: Channel,
-    private readonly codecs: Codecs,
+    codecs: Codecs,
     private readonly epochs: Record<string, number>,
   ) {
-    const { key, version, id, time } = channel.fields
+    const get = (role: Role): FieldGetter => getter(channel.fields[role], channel.headers?.[role])
     this.codec = codecs.of(channel)
-    this.field = { key: getter(key), version: getter(version), id: getter(id), time: getter(time) }
+    this.field = { key: get('key'), version: get('version'), id: get('id'), time: get('time') }
   }
 
   /** Throws a `BadRecord`, or `Pending` while a schema loads. */
@@ -38,20 +38,21 @@ export class MessageReader {
       throw new BadRecord(`the record has no value. If ${name} holds deletes, declare it with table()`)
     }
     const value = record.valueStart < 0 ? null : this.codec.decode(bytes, record.valueStart, record.valueEnd)
+    const headers = record.headerCount === 0 ? NO_HEADERS : textHeaders(record)
     const key =
       record.keyEnd > record.keyStart
-        ? recordKey(this.codecs, bytes, record.keyStart, record.keyEnd)
-        : keyText(this.field.key(value))
+        ? this.codec.keys.decode(bytes, record.keyStart, record.keyEnd)
+        : keyText(this.field.key(value, headers))
     if (!key) throw this.noKey()
-    const version = (kind === 'table' ? versionIn(readLabel(record)) : undefined) ?? this.field.version(value)
-    const time = this.field.time(value)
+    const version = (kind === 'table' ? versionIn(readLabel(record)) : undefined) ?? this.field.version(value, headers)
+    const time = this.field.time(value, headers)
     const message = {
       key: checkedKey("the record's key", key),
       value,
       version: typeof version === 'number' ? version : asNumber(version),
-      id: keyText(this.field.id(value)),
+      id: keyText(this.field.id(value, headers)),
       timestamp: time === undefined ? record.timestamp : (asTime(time) ?? record.timestamp),
-      headers: record.headerCount === 0 ? NO_HEADERS : textHeaders(record),
+      headers,
       topic: name,
       partition: origin.partition,
       offset: origin.offset,
@@ -66,7 +67,7 @@ export class MessageReader {
     const framed = new ByteWriter()
     this.codec.encode(value, framed)
     const body = new ByteWriter()
-    writeBody(body, { key: Buffer.from(key), value: framed.written(), headers: [] })
+    writeBody(body, { key: this.codec.encodeKey(key), value: framed.written(), headers: [] })
     const origin = new Origin(
       this.channel.name,
       -1,
@@ -86,8 +87,8 @@ export class MessageReader {
     const message = {
       key,
       value,
-      version: asNumber(this.field.version(value)),
-      id: keyText(this.field.id(value)),
+      version: asNumber(this.field.version(value, NO_HEADERS)),
+      id: keyText(this.field.id(value, NO_HEADERS)),
       timestamp,
       headers: NO_HEADERS,
       topic: name,
@@ -99,11 +100,12 @@ export class MessageReader {
   }
 
   private trailOf(key: string, value: unknown): string {
-    return `/${key}@${asNumber(this.field.version(value))}`
+    return `/${key}@${asNumber(this.field.version(value, NO_HEADERS))}`
   }
 
   private noKey(): BadRecord {
-    const { kind, name, fields } = this.channel
+    const { kind, name, fields, headers } = this.channel
+    if (headers?.key) return new BadRecord(`the record has no key, and no header ${headers.key}`)
     return new BadRecord(
       fields.key === undefined
         ? `the record has no key. Name a field to take it from: ${kind}('${name}', …, { key: 'field' })`
@@ -130,10 +132,12 @@ export class MessageReaders {
 }
 
 /** Compiled, as `value[field]` in shared code would take V8's slowest look-up. */
-function getter(field: string | undefined): FieldGetter {
-  if (field === undefined) return absent
-  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the name goes in as a string literal
-  return new Function('value', `return value?.[${JSON.stringify(field)}]`) as FieldGetter
+function getter(path: string | undefined, header: string | undefined): FieldGetter {
+  if (header !== undefined) return (_, headers) => (Object.hasOwn(headers, header) && headers[header]) || undefined
+  if (path === undefined) return absent
+  const steps = path.split('.').map((name) => `?.[${JSON.stringify(name)}]`)
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the names go in as string literals
+  return new Function('value', `return value${steps.join('')}`) as FieldGetter
 }
 
 function absent(): undefined {}
@@ -144,7 +148,7 @@ function asNumber(value: unknown): number | undefined {
 
 function asTime(value: unknown): number | undefined {
   if (value === null) return undefined
-  const time = typeof value === 'string' ? Date.parse(value) : Number(value)
+  const time = typeof value === 'string' && !/^\d{5,}$/.test(value) ? Date.parse(value) : Number(value)
   if (!Number.isFinite(time)) throw new BadRecord("the record's time is neither milliseconds nor an ISO date")
   return Math.floor(time)
 }

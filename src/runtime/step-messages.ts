@@ -1,9 +1,10 @@
 import { hash } from 'node:crypto'
 import type { Observable } from 'rxjs'
-import { narrowLong } from '../avro/scalars.js'
 import { extensibleCopy } from '../base/copy.js'
 import { BadRecord, Pending } from '../base/errors.js'
+import { asInteger } from '../codecs/keys.js'
 import type { Message } from '../declarations/message.js'
+import { setAt, valueAt } from '../declarations/roles.js'
 import type { Topic } from '../declarations/topic.js'
 import {
   ORIGIN,
@@ -132,15 +133,18 @@ export class MessageStep implements StepMessages {
     if (typeof value !== 'object' || value === null)
       throw new BadRecord(`an event for ${topic.name} must be an object`)
 
-    const { key: keyField, id: idField } = topic.fields
+    const { fields, filled, headers } = topic
     const event = extensibleCopy(value)
-    if (keyField !== undefined) event[keyField] ??= keyAs(topic, keyField, cause.key)
-    if (idField !== undefined) event[idField] ??= this.idOf(cause, ordinal)
+    const lacks = (path: string | undefined): path is string => path !== undefined && (valueAt(event, path) ?? null) === null
+    if (lacks(filled.key)) setAt(event, filled.key, filled.integerKey ? asInteger(cause.key) : cause.key)
+    if (lacks(filled.id)) setAt(event, filled.id, this.idOf(cause, ordinal))
+    const key = fields.key === undefined || lacks(fields.key) ? cause.key : undefined
+    const roles = headers && { id: this.idOf(cause, ordinal), version: cause.version, time: cause.timestamp }
     // Not the event's own time: on a replay, retention would count from that and delete the record at once.
     const record = recordOf(
       topic,
       context.codecs.of(topic),
-      { key: keyField ? undefined : cause.key, value: event },
+      { key, value: event, roles },
       now,
     )
     if (this.isMuted(cause)) return tally.add('muted')
@@ -159,11 +163,4 @@ export class MessageStep implements StepMessages {
   protected nameOf(part: string | undefined): string {
     return part === undefined ? this.name : `${this.name}/${part}`
   }
-}
-
-/** A message's key is text, and the field that takes it may be a number. */
-function keyAs({ schema }: Topic, field: string, key: string): unknown {
-  const { fields } = schema.definition as { fields: { name: string; type: unknown }[] }
-  const type = fields.find(({ name }) => name === field)?.type
-  return (type === 'int' || type === 'long') && /^-?\d+$/.test(key) ? narrowLong(BigInt(key)) : key
 }

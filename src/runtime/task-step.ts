@@ -1,5 +1,5 @@
 import type { Subscriber } from 'rxjs'
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { Fatal } from '../base/errors.js'
 import type { Schema } from '../declarations/schema.js'
 import { topic, type Table, type Topic } from '../declarations/topic.js'

@@ -48,6 +48,7 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
   const { pipeline, findings } = await probe(job, injected, false)
   // Every task calls `run`, so it has to work a second time.
   await probe(job, injected, true)
+  pipeline.steps.flatMap((step) => step.tables).forEach(checkOwnTable)
   return {
     ...declaredOutputs(pipeline),
     synchronous: findings.uses.every((use) => use.synchronous),
@@ -60,6 +61,15 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     feeders: findings.feeders,
     needsEveryVersion: findings.needsEveryVersion,
   }
+}
+
+/** A table is its job's changelog, so each row must be in the partition of its key's text. */
+function checkOwnTable({ name, keyFormat, headers }: Table): void {
+  if (keyFormat === 'string' && !headers) return
+  throw new WeirError(
+    `the job writes the table ${name}, whose rows have text keys and Weir's own headers. Remove its ` +
+      `${headers ? '{ header }' : 'keyFormat'} option, and use publishTo() for a topic that needs it.`,
+  )
 }
 
 async function probe(job: Job, injected: JobContext['injected'], unbatch: boolean) {

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import type { Codecs } from '../avro/codec.js'
+import type { Codecs } from '../codecs/codec.js'
 import { Fifo } from '../base/fifo.js'
 import type { Job } from '../declarations/job.js'
 import type { Topic } from '../declarations/topic.js'

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Slice, TopicInfo, Write } from '../ports/engine.js'
 import type { Registry, RegistrySchema } from '../ports/registry.js'
 import { BATCH, openBatch, writeInt64, type RecordBatch } from '../records/batch.js'
@@ -63,10 +64,11 @@ export class MemoryLog {
 export function memoryRegistry(): Registry {
   const schemas: RegistrySchema[] = []
   const idOf = (schema: RegistrySchema): number =>
-    schemas.findIndex(({ text }) => text === schema.text) + 1 || schemas.push(schema)
+    schemas.findIndex((known) => isDeepStrictEqual(known, schema)) + 1 || schemas.push(schema)
   return {
     schemaById: (id) => Promise.resolve(schemas[id - 1]),
     idOf: (_subject, schema) => Promise.resolve(idOf(schema)),
+    versionOf: () => Promise.resolve(1),
     hasSubject: () => Promise.resolve(true),
     register: (_subject, schema) => Promise.resolve(idOf(schema)),
     close: () => Promise.resolve(),

@@ -1,4 +1,4 @@
-import { Codecs } from '../avro/codec.js'
+import { Codecs } from '../codecs/codec.js'
 import type { Job } from '../declarations/job.js'
 import type { Topic } from '../declarations/topic.js'
 import { BatchWriter } from '../records/batch-writer.js'

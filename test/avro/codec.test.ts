@@ -1,5 +1,7 @@
 import { describe, expect, test, vi } from 'vitest'
-import { Codecs, parseJson, validate } from '../../src/avro/codec.js'
+import { Codecs } from '../../src/codecs/codec.js'
+import { parseJson } from '../../src/avro/json-text.js'
+import { validate } from '../../src/codecs/formats.js'
 import { BadRecord, Outage, Pending, SchemaMismatch, whenReady } from '../../src/base/errors.js'
 import { ByteWriter } from '../../src/records/byte-writer.js'
 import { codecOf, decode, encode, framed, memoryRegistry, pair, record } from './support.js'

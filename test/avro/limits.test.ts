@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { validate } from '../../src/avro/codec.js'
+import { validate } from '../../src/codecs/formats.js'
 import { readFramed, schemaIdOf } from '../../src/avro/framing.js'
 import { parseType } from '../../src/avro/parse-type.js'
 import { readerOf } from '../../src/avro/resolve.js'

@@ -1,7 +1,7 @@
 import avsc from 'avsc'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { parseJson } from '../../src/avro/codec.js'
+import { parseJson } from '../../src/avro/json-text.js'
 import { parseType } from '../../src/avro/parse-type.js'
 import { BadRecord } from '../../src/base/errors.js'
 import { decode, encode, framed, pair, record, valuesOf } from './support.js'

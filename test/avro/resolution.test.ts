@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { validate } from '../../src/avro/codec.js'
+import { validate } from '../../src/codecs/formats.js'
 import { parseType } from '../../src/avro/parse-type.js'
 import { SchemaMismatch } from '../../src/base/errors.js'
 import { decode, encode, pair, record } from './support.js'

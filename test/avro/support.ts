@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path'
 import fc from 'fast-check'
 import ts from 'typescript'
 import { onTestFinished } from 'vitest'
-import { Codecs } from '../../src/avro/codec.js'
+import { Codecs } from '../../src/codecs/codec.js'
 import { UuidStringType } from '../../src/avro/scalars.js'
 import { UnionType } from '../../src/avro/unions.js'
 import { whenReady } from '../../src/base/errors.js'
@@ -37,7 +37,7 @@ export function memoryRegistry() {
 }
 
 export function codecOf(definition, registry = memoryRegistry(), name = 't') {
-  return new Codecs(registry).of({ kind: 'topic', name, schema: { definition } })
+  return new Codecs(registry).of({ kind: 'topic', name, keyFormat: 'string', schema: { definition } })
 }
 
 /** Two codecs that share only a registry, as two processes would. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { Codecs } from '../../src/avro/codec.js'
+import { Codecs } from '../../src/codecs/codec.js'
 import { rangesOf, scan } from '../../src/ports/scan.js'
 import { table, topic } from '../../src/index.js'
 import { openServices, specOf } from '../../src/project/services.js'

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { SchemaRegistry } from '@kafkajs/confluent-schema-registry'
 import { afterAll, expect, test } from 'vitest'
-import { Codecs } from '../../src/avro/codec.js'
+import { Codecs } from '../../src/codecs/codec.js'
 import { Outage, SchemaMismatch, whenReady } from '../../src/base/errors.js'
 import { avro, topic } from '../../src/index.js'
 import { openConfluentRegistry } from '../../src/engines/confluent/registry.js'

@@ -84,26 +84,27 @@ function load(text: string, root: Protobuf.Root): Protobuf.ReflectionObject[] {
   const library = protobufjs()
   const before = new Set(typesIn(root))
   // Confluent's JavaScript, Go and .NET serializers register a descriptor, and some registries hand it back so.
-  if (SERIALIZED.test(text)) root.addJSON(fromDescriptor(text).toJSON().nested ?? {})
+  if (SERIALIZED.test(text)) addDescriptor(text, root)
   else library.parse(text, root, { keepCase: true, alternateCommentMode: true })
   return typesIn(root).filter((type) => !before.has(type) && !(type.parent instanceof library.Type))
 }
 
-function fromDescriptor(text: string): Protobuf.Root {
+interface Descriptor {
+  readonly package: string
+  readonly syntax: string
+  readonly messageType: object[]
+  readonly enumType: object[]
+}
+
+function addDescriptor(text: string, root: Protobuf.Root): void {
+  type Described = { fromDescriptor(descriptor: object, syntax: string): Protobuf.ReflectionObject }
   const { FileDescriptorProto } = require('protobufjs/ext/descriptor') as Record<string, Protobuf.Type>
-  const roots = protobufjs().Root as unknown as { fromDescriptor(set: object): Protobuf.Root }
-  const file = FileDescriptorProto!.decode(Buffer.from(text, 'base64'))
-  // It resolves each type by itself, and would miss those of other files.
-  const { prototype } = protobufjs().Root
-  const resolveAll = Object.getOwnPropertyDescriptor(prototype, 'resolveAll')!
-  prototype.resolveAll = function (this: Protobuf.Root) {
-    return this
-  }
-  try {
-    return roots.fromDescriptor({ file: [file] })
-  } finally {
-    Object.defineProperty(prototype, 'resolveAll', resolveAll)
-  }
+  const { Enum, Type } = protobufjs() as unknown as Record<'Enum' | 'Type', Described>
+  const file = FileDescriptorProto!.decode(Buffer.from(text, 'base64')) as unknown as Descriptor
+  const space = file.package ? root.define(file.package) : root
+  const syntax = file.syntax === 'editions' ? '2023' : file.syntax || 'proto2'
+  for (const type of file.messageType) space.add(Type.fromDescriptor(type, syntax))
+  for (const type of file.enumType) space.add(Enum.fromDescriptor(type, syntax))
 }
 
 function typesIn(space: Protobuf.NamespaceBase): Protobuf.Type[] {

@@ -1,8 +1,7 @@
 import { map } from 'rxjs'
-import type { Codec } from '../../avro/codec.js'
-import { fromJson } from '../../avro/from-json.js'
 import { parseJson } from '../../avro/json-text.js'
-import { parseType } from '../../avro/parse-type.js'
+import { formatOf } from '../../codecs/formats.js'
+import { valueAt } from '../../declarations/roles.js'
 import { BadRecord, messageOf, UnknownFormat } from '../../base/errors.js'
 import { checkFunction, checkOptions, parseDuration, type Duration } from '../../base/options.js'
 import { jsonToRecord } from '../../client/json-records.js'
@@ -75,15 +74,14 @@ export function inbound<Value, Roles>(
 }
 
 function converter<Value, Roles>({ to, map, key }: InboundOptions<Value, Roles>) {
-  const type = parseType(to.schema.definition)
-  const recordOf = jsonToRecord(to, { fromJson: (json) => fromJson(type, json) } as Codec<unknown>)
+  const recordOf = jsonToRecord(to, formatOf(to.schema))
   const convert = (entry: Incoming): { key?: string; value: object | null } => {
     const record: { key?: unknown; value: unknown } = map ? { value: map(entry) } : recordOf(entry.json())
     const value = (record.value ?? null) as Record<string, unknown> | null
     if (value === null && map) return { value }
     if (value === null) throw new BadRecord(`the entry has no value, which an event for ${to.name} needs`)
     refusePromise(value, 'the result of map')
-    const found = (to.fields.key && value[to.fields.key]) ?? record.key ?? (key ? key(entry) : entry.key)
+    const found = (to.fields.key && valueAt(value, to.fields.key)) ?? record.key ?? (key ? key(entry) : entry.key)
     if (found === undefined)
       throw new BadRecord('neither the event nor the entry has a key. Give the bridge the option key')
     return { key: checkedKey("the event's key", found), value }

@@ -1,5 +1,7 @@
 import { hash } from 'node:crypto'
+import { extensibleCopy } from '../../base/copy.js'
 import { BadRecord } from '../../base/errors.js'
+import { setAt } from '../../declarations/roles.js'
 import type { Topic } from '../../declarations/topic.js'
 import { refusePromise } from '../../operators/table-writer.js'
 import { unpack } from '../../records/any-value.js'
@@ -24,11 +26,10 @@ export function outgoingOf(rules: Rules<Step>, key: string, saga: SagaState, sen
   refusePromise(event, what)
   if (typeof event !== 'object' || event === null)
     throw new BadRecord(`${what} must return an event for ${to.name}, but returned ${String(event)}`)
+  const filled = extensibleCopy(event)
   // Not from the message that caused it, which differs between tries and can differ on a replay.
-  const id = to.fields.id && {
-    [to.fields.id]: uuidOf([rules.name, step.names[0], send.kind, key, saga.startId]),
-  }
-  return { to, event: { ...event, ...id }, again: send.again }
+  if (to.filled.id) setAt(filled, to.filled.id, uuidOf([rules.name, step.names[0], send.kind, key, saga.startId]))
+  return { to, event: filled, again: send.again }
 }
 
 function uuidOf(parts: unknown[]): string {

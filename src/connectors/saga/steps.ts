@@ -164,7 +164,7 @@ function stepOf(where: string, name: string, given: Given): Step {
 function compensationOf(where: string, given: Given, stepTimeout: unknown): Request {
   checkOptions(where, given, ['to', 'value', 'success', 'timeout'])
   const { to, value } = destinationOf(where, given)
-  if (to.fields.id === undefined) {
+  if (to.filled.id === undefined) {
     throw new WeirError(
       `The ${where} goes to ${to.name}, which has no id field, so its receiver could not tell a retry from a ` +
         `new request. Add event_id to its schema, or name a field, as in topic('${to.name}', …, { id: 'request_id' }).`,

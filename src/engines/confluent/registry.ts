@@ -28,6 +28,13 @@ class ConfluentRegistry implements ManagedRegistry {
     return lacks(answer, NO_SUBJECT, NO_SCHEMA) ? undefined : this.idIn(answer, `look in ${subject}`)
   }
 
+  async versionOf(subject: string, schema: RegistrySchema): Promise<number | undefined> {
+    const answer = await this.client.ask((api) => api.Subject.registered({ subject, body: bodyOf(schema) }))
+    if (lacks(answer, NO_SUBJECT, NO_SCHEMA)) return undefined
+    this.idIn(answer, `look in ${subject}`)
+    return answer.body.version
+  }
+
   async hasSubject(subject: string): Promise<boolean> {
     const answer = await this.client.ask((api) => api.Subject.latestVersion({ subject }))
     if (lacks(answer, NO_SUBJECT, NO_VERSION)) return false
@@ -132,7 +139,7 @@ function bodyOf({ type, text, references }: RegistrySchema): object {
     // Registries from before Confluent Platform 5.5 refuse both fields.
     ...(type !== 'AVRO' && { schemaType: type }),
     ...(references.length > 0 && {
-      references: references.map(({ name, subject, version }) => ({ name, subject, version })),
+      references: references.filter(({ indirect }) => !indirect).map(({ name, subject, version }) => ({ name, subject, version })),
     }),
   }
 }

@@ -27,6 +27,11 @@ export class EmbeddedRegistry implements ManagedRegistry {
     )
   }
 
+  async versionOf(subject: string, schema: RegistrySchema): Promise<number | undefined> {
+    const id = await this.idOf(subject, schema)
+    return id && this.store.read(() => this.ids(subject).indexOf(id) + 1)
+  }
+
   hasSubject(subject: string): Promise<boolean> {
     return promised(() => this.store.read(() => this.ids(subject).length > 0))
   }
