@@ -3,7 +3,15 @@ export type { Duration } from './base/options.js'
 export { defineConfig, type Config } from './declarations/config.js'
 export { job, type Job } from './declarations/job.js'
 export type { Change, DeepReadonly, Message, MessageOf } from './declarations/message.js'
-export { avro, json, jsonSchema, oneOf, protobuf, type OtherEvent, type Schema } from './declarations/schema.js'
+export {
+  avro,
+  json,
+  jsonSchema,
+  oneOf,
+  protobuf,
+  type OtherEvent,
+  type Schema,
+} from './declarations/schema.js'
 export { token, type Token } from './declarations/token.js'
 export { table, topic, type Table, type Topic } from './declarations/topic.js'
 export { aggregate, type Window } from './operators/aggregate.js'

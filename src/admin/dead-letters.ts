@@ -50,6 +50,7 @@ export class DeadLetters {
     deliver: (letters: readonly Letter[]) => Promise<void>,
   ): Promise<void> {
     const { codecs } = this.services
+    filter = { ...filter, channels }
     const source = letterSource(this.topic.name, channels)
     const { ranges, settled } = await this.survey()
     for (const range of ranges) {

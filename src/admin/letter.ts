@@ -36,8 +36,19 @@ export function letterSource(topic: string, channels: readonly Channel[]): Sourc
 }
 
 /** The key that the message had when it failed, which a `rekey` makes differ from its record's. May throw `Pending`. */
-export function letterKey(codecs: Codecs, at: RecordCursor, channels: readonly Channel[] = []): string | undefined {
-  return factOf(at, 'weir-key') ?? keyOf(codecs, at, channels.find(({ name }) => name === factOf(at, 'weir-topic')))
+export function letterKey(
+  codecs: Codecs,
+  at: RecordCursor,
+  channels: readonly Channel[] = [],
+): string | undefined {
+  return (
+    factOf(at, 'weir-key') ??
+    keyOf(
+      codecs,
+      at,
+      channels.find(({ name }) => name === factOf(at, 'weir-topic')),
+    )
+  )
 }
 
 /** May throw `Pending`. */

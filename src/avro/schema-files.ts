@@ -45,7 +45,9 @@ export function readSchemaTexts(dir: string): SchemaText[] {
 /** One schema for each file, or for each entry of a file that holds a list. */
 export function loadSchemaFiles(dir: string, texts = readSchemaTexts(dir)): LoadedSchema[] {
   const names = new Names()
-  const sources = texts.filter(isAvro).map(({ file, text }) => ({ origin: file, json: parseFile(join(dir, file), text) }))
+  const sources = texts
+    .filter(isAvro)
+    .map(({ file, text }) => ({ origin: file, json: parseFile(join(dir, file), text) }))
   for (const source of sources) inFile(dir, source.origin, () => names.add(source))
   return sources.flatMap((source) =>
     inFile(dir, source.origin, () =>

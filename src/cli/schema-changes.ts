@@ -83,9 +83,14 @@ function checkFiles({ against, compatibility, allowBreaking = [] }: ChangeOption
   const schemas = loadSchemaFiles('schemas')
   const baseline = baselineOf(against)
   const revisions = revisionsOf('schemas', baseline, compatibility.endsWith('_TRANSITIVE'))
-  const verdicts = [...compareFiles(schemas, revisions, compatibility), ...compareOtherFiles('schemas', revisions, compatibility)]
+  const verdicts = [
+    ...compareFiles(schemas, revisions, compatibility),
+    ...compareOtherFiles('schemas', revisions, compatibility),
+  ]
   if (verdicts.length === 0)
-    throw new WeirError("schemas/ has no .avsc, .proto or .schema.json files. Run weir in your project's folder.")
+    throw new WeirError(
+      "schemas/ has no .avsc, .proto or .schema.json files. Run weir in your project's folder.",
+    )
   log.info(`comparing with ${baseline.label} (${baseline.commit.slice(0, 8)})`)
   return verdicts.map(({ name, file, status, problems }) => {
     const blocks = problems.length > 0 && !allowBreaking.includes(name)

@@ -11,7 +11,9 @@ const FILE = 'schemas/index.ts'
 export async function types(options: { json?: boolean }): Promise<void> {
   const dir = resolve('schemas')
   if (readSchemaTexts(dir).length === 0) {
-    throw new WeirError(`There are no .avsc, .proto or .schema.json files in ${dir}. Run weir in your project's folder.`)
+    throw new WeirError(
+      `There are no .avsc, .proto or .schema.json files in ${dir}. Run weir in your project's folder.`,
+    )
   }
   const status = writeTypes(dir) ? 'written' : 'unchanged'
   if (!readFileSync(FILE, 'utf8').includes(GENERATED_HEADER)) {

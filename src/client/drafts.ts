@@ -50,7 +50,8 @@ export class Drafter {
     const now = Date.now()
     let total = 0
     const draftOne = (value: unknown): Draft => {
-      const encode = (value: unknown) => recordOf(channel, encoder, { key: options.key, value, timestamp, headers }, now)
+      const encode = (value: unknown) =>
+        recordOf(channel, encoder, { key: options.key, value, timestamp, headers }, now)
       const [record, madeId] = withId(channel.filled.id, value, encode)
       const bytes = record.headers.reduce(
         (sum, [name, text]) => sum + Buffer.byteLength(name) + (text?.length ?? 0) + FRAMING_BYTES,
@@ -59,7 +60,14 @@ export class Drafter {
       total += bytes
       const keySubject = framedKey ? record.key.readInt32BE(1) : undefined
       const valueSubject = framedValue ? record.value?.readInt32BE(1) : undefined
-      return { ...record, value: record.value && Buffer.from(record.value), bytes, madeId, keySubject, valueSubject }
+      return {
+        ...record,
+        value: record.value && Buffer.from(record.value),
+        bytes,
+        madeId,
+        keySubject,
+        valueSubject,
+      }
     }
     if (!Array.isArray(given)) return [draftOne(given)]
     return Array.from(given, (value, index) => {
@@ -75,8 +83,13 @@ export class Drafter {
 }
 
 /** Encodes the value with a new UUID in its id field, if that is empty and can hold one. */
-function withId<R>(path: string | undefined, value: unknown, encode: (value: unknown) => R): [R, string | undefined] {
-  if (path === undefined || !isObject(value) || (valueAt(value, path) ?? null) !== null) return [encode(value), undefined]
+function withId<R>(
+  path: string | undefined,
+  value: unknown,
+  encode: (value: unknown) => R,
+): [R, string | undefined] {
+  if (path === undefined || !isObject(value) || (valueAt(value, path) ?? null) !== null)
+    return [encode(value), undefined]
   const [copy, id] = [extensibleCopy(value), randomUUID()]
   setAt(copy, path, id)
   try {

@@ -35,14 +35,22 @@ export async function* itemsOf(
   else yield* jsonItems(input, channel, codec, getBOMEncoding(start) ?? encoding)
 }
 
-async function* avroItems(input: ByteStream, channel: Channel, codec: Codec<unknown>): AsyncGenerator<Iterable<Item>> {
+async function* avroItems(
+  input: ByteStream,
+  channel: Channel,
+  codec: Codec<unknown>,
+): AsyncGenerator<Iterable<Item>> {
   const file = await ContainerReader.open(input)
   const isArchive = file.writer.name === ARCHIVED_RECORD
   const { format } = channel.schema
   if (format && !isArchive)
-    throw new BadRecord(`it is an Avro file, but ${channel.name} is not declared with one Avro record. Give it JSON`)
+    throw new BadRecord(
+      `it is an Avro file, but ${channel.name} is not declared with one Avro record. Give it JSON`,
+    )
   const unpacked = (record: Archived): Archived =>
-    format && record.value !== null ? { ...record, value: codec.fromJson(parseJson(record.value as string)) } : record
+    format && record.value !== null
+      ? { ...record, value: codec.fromJson(parseJson(record.value as string)) }
+      : record
   let number = 0
   function* items(values: Iterable<unknown>): Generator<Item> {
     for (const value of values)

@@ -41,7 +41,10 @@ export class PartitionRows {
   private currentAt = 0
   private readonly round = inRounds((asks: Ask[]) => this.answer(asks))
 
-  constructor(private readonly table: Table, private readonly memory: Memory) {}
+  constructor(
+    private readonly table: Table,
+    private readonly memory: Memory,
+  ) {}
 
   async find(ask: Ask): Promise<Stored> {
     return (await this.round(ask)).get(ask.key)

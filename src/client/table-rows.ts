@@ -54,7 +54,10 @@ export class TableRows {
     const identity = `${engine.clusterId}/${topic.id}/${topic.partitions}`
     if (identity !== this.identity) {
       for (const rows of this.partitions) rows.release()
-      this.partitions = Array.from({ length: topic.partitions }, () => new PartitionRows(this.table, this.memory))
+      this.partitions = Array.from(
+        { length: topic.partitions },
+        () => new PartitionRows(this.table, this.memory),
+      )
       this.identity = identity
     }
     return { topic, ranges: await rangesOf(engine, topic), partitions: this.partitions }

@@ -10,7 +10,14 @@ import { ChoiceType, contentOf, UnionType } from '../avro/unions.js'
 import { BadRecord, messageOf, SchemaMismatch, WeirError } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
-import { FRAME_SIZE, underValueSubject, writeFrame, type Member, type MemberReading, type Union } from './format.js'
+import {
+  FRAME_SIZE,
+  underValueSubject,
+  writeFrame,
+  type Member,
+  type MemberReading,
+  type Union,
+} from './format.js'
 import type { Source, Subject } from './subjects.js'
 import type { Parser, WriterSchemas } from './writer-schemas.js'
 
@@ -101,7 +108,8 @@ class AvroReading implements MemberReading {
 
   nameIn(bytes: Buffer, start: number, end: number): string {
     let type: AvroType | undefined = this.writers.parsed(schemaIdOf(bytes, start, end), AVRO)
-    if (type instanceof UnionType) type = type.types[branchIndex.open(bytes, start + FRAME_SIZE, end).varint()]
+    if (type instanceof UnionType)
+      type = type.types[branchIndex.open(bytes, start + FRAME_SIZE, end).varint()]
     if (!type) throw new BadRecord('the record names a branch that its union does not have')
     return type.name ?? type.typeName
   }

@@ -115,7 +115,8 @@ export class Codecs {
 
   of<T>(channel: Channel<string, T>): Codec<T> {
     let codec = this.codecs.get(channel)
-    if (!codec) this.codecs.set(channel, (codec = new Codec(channel, this.registry, this.writers, this.plainKeys)))
+    if (!codec)
+      this.codecs.set(channel, (codec = new Codec(channel, this.registry, this.writers, this.plainKeys)))
     return codec as Codec<T>
   }
 

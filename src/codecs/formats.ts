@@ -34,7 +34,8 @@ function create(schema: Schema): Format {
 
 /** Those of the channel's values, and then that of its key. Plain JSON has none. */
 export function subjectsOf({ name, schema, keyFormat }: Channel): Subject[] {
-  const key = typeof keyFormat === 'string' ? [] : [{ ...(formatOf(keyFormat) as Member).source, name: `${name}-key` }]
+  const key =
+    typeof keyFormat === 'string' ? [] : [{ ...(formatOf(keyFormat) as Member).source, name: `${name}-key` }]
   return [...formatOf(schema).subjects(name), ...key]
 }
 

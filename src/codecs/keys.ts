@@ -34,7 +34,9 @@ export function textKeys(writers: WriterSchemas | undefined): Keys {
       if (bytes[start] === 0 && end - start > 5 && writers) return avroKey(writers, bytes, start, end)
       const text = bytes[start] === 0 && end > start ? undefined : textAt(bytes, start, end)
       if (text !== undefined) return text
-      throw new BadRecord(`the record's key is neither UTF-8 text nor Avro in Confluent's framing. ${IF_INTEGERS}`)
+      throw new BadRecord(
+        `the record's key is neither UTF-8 text nor Avro in Confluent's framing. ${IF_INTEGERS}`,
+      )
     },
     encode(key) {
       const bytes = Buffer.from(key)
@@ -49,12 +51,17 @@ export function integerKeys(format: 'int' | 'long'): Keys {
   const size = format === 'int' ? 4 : 8
   return {
     decode(bytes, start, end) {
-      if (end - start === size) return String(size === 4 ? bytes.readInt32BE(start) : bytes.readBigInt64BE(start))
-      throw new SchemaMismatch(`the record's key has ${end - start} bytes, but keyFormat '${format}' has ${size}`)
+      if (end - start === size)
+        return String(size === 4 ? bytes.readInt32BE(start) : bytes.readBigInt64BE(start))
+      throw new SchemaMismatch(
+        `the record's key has ${end - start} bytes, but keyFormat '${format}' has ${size}`,
+      )
     },
     encode(key) {
       if (!INTEGER.test(key) || BigInt.asIntN(size * 8, BigInt(key)) !== BigInt(key))
-        throw new BadRecord(`the key must be a whole number of ${size * 8} bits, but is ${JSON.stringify(key)}`)
+        throw new BadRecord(
+          `the key must be a whole number of ${size * 8} bits, but is ${JSON.stringify(key)}`,
+        )
       const bytes = Buffer.allocUnsafe(8)
       bytes.writeBigInt64BE(BigInt(key))
       return bytes.subarray(8 - size)
@@ -71,7 +78,9 @@ export function avroKeys(format: AvroFormat, writers: WriterSchemas): Keys {
         format.write(format.fromJson(jsonOfKey(format.type, key)), draft, [id])
         return Buffer.from(draft.written())
       } catch (error) {
-        throw error instanceof BadRecord ? new BadRecord(`the key does not fit its schema: ${error.message}`) : error
+        throw error instanceof BadRecord
+          ? new BadRecord(`the key does not fit its schema: ${error.message}`)
+          : error
       }
     },
   }
@@ -93,12 +102,17 @@ function textOfKey(type: AvroType, value: unknown): string {
   if (typeof value === 'number') return String(value)
   if (type instanceof OptionalType && value !== null) return textOfKey(type.branchFor(value), value)
   if (type instanceof ChoiceType && value !== null) return textOfKey(type.branchOf(value)!, contentOf(value))
-  if (type instanceof RecordType && type.fields.length === 1) return textOfKey(type.fields[0]!.type, contentOf(value))
+  if (type instanceof RecordType && type.fields.length === 1)
+    return textOfKey(type.fields[0]!.type, contentOf(value))
   return stringifyJson(value, true)
 }
 
 function jsonOfKey(type: AvroType, key: string): unknown {
-  if (type instanceof OptionalType) return jsonOfKey(type.types.find(({ typeName }) => typeName !== 'null')!, key)
+  if (type instanceof OptionalType)
+    return jsonOfKey(
+      type.types.find(({ typeName }) => typeName !== 'null')!,
+      key,
+    )
   if (type instanceof RecordType && type.fields.length === 1)
     return { [type.fields[0]!.name]: jsonOfKey(type.fields[0]!.type, key) }
   if (type.typeName === 'int' || type.typeName === 'long') {

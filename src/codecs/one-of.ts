@@ -57,7 +57,8 @@ export class OneOfFormat implements Format {
       decode(bytes, start, end) {
         const name = any.nameIn(bytes, start, end)
         const at = byName.get(name)
-        if (at !== undefined) return { $type: tags[at], ...(readings[at]!.decode(bytes, start, end) as object) }
+        if (at !== undefined)
+          return { $type: tags[at], ...(readings[at]!.decode(bytes, start, end) as object) }
         if (definition.others === 'pass')
           return { ...(any.decodeAsWritten(bytes, start, end) as object), $type: 'other', $name: name }
         throw new SchemaMismatch(

@@ -14,7 +14,9 @@ export type OtherSchema = { readonly file: string; readonly name: string } & (
 
 /** One schema for each JSON Schema file, and for each Protobuf message. */
 export function loadOtherFiles(dir: string, texts: readonly SchemaText[]): OtherSchema[] {
-  const protos = new Map(texts.filter(({ file }) => /\.proto$/i.test(file)).map(({ file, text }) => [file, text]))
+  const protos = new Map(
+    texts.filter(({ file }) => /\.proto$/i.test(file)).map(({ file, text }) => [file, text]),
+  )
   const documents = Object.fromEntries(
     texts
       .filter(({ file }) => /\.schema\.json$/i.test(file))
@@ -47,7 +49,11 @@ function jsonSchemaIn(file: string, documents: Record<string, object>): OtherSch
   return { file, name, definition: { schema, references } }
 }
 
-function messagesIn(file: string, protos: Map<string, string>, imports: Map<string, string[]>): OtherSchema[] {
+function messagesIn(
+  file: string,
+  protos: Map<string, string>,
+  imports: Map<string, string[]>,
+): OtherSchema[] {
   const files = { [file]: protos.get(file)! }
   const visit = (from: string): void => {
     for (const name of imports.get(from)!.filter((name) => !Object.hasOwn(files, name))) {

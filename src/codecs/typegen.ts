@@ -13,7 +13,11 @@ type Claim = (proposals: string[]) => string
 /** Roles are at most this many levels down. */
 const ROLE_DEPTH = 4
 
-export function otherTypes(dir: string, texts: readonly SchemaText[], claim: Claim): { makers: string[]; blocks: string[] } {
+export function otherTypes(
+  dir: string,
+  texts: readonly SchemaText[],
+  claim: Claim,
+): { makers: string[]; blocks: string[] } {
   const schemas = loadOtherFiles(dir, texts)
   const short = (name: string): string => name.split('.').at(-1)!
   const names = new Map<unknown, string>()
@@ -43,17 +47,27 @@ export function otherTypes(dir: string, texts: readonly SchemaText[], claim: Cla
         constants.set(file, claim([file]))
         blocks.push(`const ${constants.get(file)} = ${literal(files)}\n`)
       }
-      const parts = [`message: ${literal(message.name)}`, `files: ${constants.get(file)}`, `fields: ${literal(singleFields(message), '  ')}`]
+      const parts = [
+        `message: ${literal(message.name)}`,
+        `files: ${constants.get(file)}`,
+        `fields: ${literal(singleFields(message), '  ')}`,
+      ]
       ;[doc, type] = [comment(message.doc), messageText(message, messageName)]
       value = `protobuf<${name}>({\n${parts.map((part) => `  ${part},\n`).join('')}})`
     } else {
       const { definition } = schema
-      ;[doc, type] = [comment((definition.schema as JsonNode).description), jsonText(definition, nameOf, definition.schema, '', '')]
+      ;[doc, type] = [
+        comment((definition.schema as JsonNode).description),
+        jsonText(definition, nameOf, definition.schema, '', ''),
+      ]
       value = `jsonSchema<${name}>(${literal(definition.schema)}, ${literal(definition.references)})`
     }
     blocks.push(`${doc}export type ${name} = ${type}\n\n${doc}export const ${name} = ${value}\n`)
   }
-  return { makers: [...new Set(schemas.map((schema) => ('message' in schema ? 'protobuf' : 'jsonSchema')))], blocks }
+  return {
+    makers: [...new Set(schemas.map((schema) => ('message' in schema ? 'protobuf' : 'jsonSchema')))],
+    blocks,
+  }
 }
 
 function singleFields(message: Message): Record<string, Record<string, string>> {
@@ -63,7 +77,10 @@ function singleFields(message: Message): Record<string, Record<string, string>> 
       if (Object.hasOwn(found, each.name) || layoutOf(each).known) return []
       const single = each.fields.filter(({ rule, oneof }) => rule !== 'repeated' && rule !== 'map' && !oneof)
       const others = each.fields.map(({ name, oneof }) => [oneof ?? name, ''] as const)
-      found[each.name] = Object.fromEntries([...others, ...single.map(({ name, type }) => [name, typeName(type)] as const)])
+      found[each.name] = Object.fromEntries([
+        ...others,
+        ...single.map(({ name, type }) => [name, typeName(type)] as const),
+      ])
       return single.map(({ type }) => type).filter(isMessage)
     })
   }
@@ -71,7 +88,8 @@ function singleFields(message: Message): Record<string, Record<string, string>> 
 }
 
 function messageText(message: Message, nameOf: (message: Message) => string): string {
-  const one = ({ scalar, inner, field }: Slot): string => scalar?.text ?? inner!.known?.text ?? nameOf(field.type as Message)
+  const one = ({ scalar, inner, field }: Slot): string =>
+    scalar?.text ?? inner!.known?.text ?? nameOf(field.type as Message)
   const lines = [...layoutOf(message).properties].map(([name, slots]) => {
     const [slot] = slots as [Slot]
     const { rule, oneof, doc } = slot.field
@@ -98,9 +116,11 @@ function jsonText(
 ): string {
   if (typeof schema !== 'object' || schema === null) return schema === false ? 'never' : 'unknown'
   const node = schema as JsonNode
-  const inner = (part: unknown, deeper = ''): string => jsonText(definition, nameOf, part, document, indent + deeper)
+  const inner = (part: unknown, deeper = ''): string =>
+    jsonText(definition, nameOf, part, document, indent + deeper)
   const ofType = (type: string): string => {
-    if (type === 'array') return listOf(node.prefixItems || Array.isArray(node.items) ? 'unknown' : inner(node.items))
+    if (type === 'array')
+      return listOf(node.prefixItems || Array.isArray(node.items) ? 'unknown' : inner(node.items))
     if (type !== 'object') return type === 'integer' ? 'number' : type
     const { properties, required = [], additionalProperties: rest } = node
     if (!properties) return `{ [key: string]: ${node.patternProperties ? 'unknown' : inner(rest)} }`
@@ -122,7 +142,9 @@ function jsonText(
   ].filter((union) => union.length > 0)
   if (target) {
     const label = target.node.title ?? String(node.$ref).split('/').at(-1)!
-    unions.push([nameOf(target.node, [label], () => jsonText(definition, nameOf, target.node, target.document, ''))])
+    unions.push([
+      nameOf(target.node, [label], () => jsonText(definition, nameOf, target.node, target.document, '')),
+    ])
   }
   const texts = unions.map((union) => union.join(' | '))
   return texts.length > 1 ? texts.map((text) => `(${text})`).join(' & ') : (texts[0] ?? 'unknown')

@@ -29,7 +29,9 @@ export class WriterSchemas {
     const schema = this.get(id)
     const title = TITLES[parser.type]
     if (schema.type !== parser.type)
-      throw new SchemaMismatch(`schema ${id} is a ${schema.type} schema, but this topic is declared as ${title}`)
+      throw new SchemaMismatch(
+        `schema ${id} is a ${schema.type} schema, but this topic is declared as ${title}`,
+      )
     let result = this.results.get(id)
     if (!result) {
       try {

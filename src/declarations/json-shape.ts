@@ -40,7 +40,8 @@ export function follow(ref: string, from: string, definition: JsonSchemaDefiniti
   const document = documentOf(ref, from, definition)
   const [anchor, ...steps] = decodeURIComponent(ref.split('#')[1] ?? '').split('/')
   let node: unknown = document === '' ? definition.schema : definition.references[document]
-  for (const step of steps) node = (node as JsonNode | undefined)?.[step.replace(/~1/g, '/').replace(/~0/g, '~')]
+  for (const step of steps)
+    node = (node as JsonNode | undefined)?.[step.replace(/~1/g, '/').replace(/~0/g, '~')]
   return !anchor && node && typeof node === 'object' ? { node: node as JsonNode, document } : undefined
 }
 
@@ -102,7 +103,9 @@ export class JsonShape {
       if (giver) this.defaults.set(name, giver.node.default)
       this.fields.set(name, field)
     }
-    this.rest = inner((node) => [node.additionalProperties || [], Object.values(node.patternProperties ?? {})].flat())
+    this.rest = inner((node) =>
+      [node.additionalProperties || [], Object.values(node.patternProperties ?? {})].flat(),
+    )
     this.items = inner((node) => [node.items ?? [], node.prefixItems ?? []].flat())
   }
 }

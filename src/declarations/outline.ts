@@ -51,10 +51,16 @@ function avroRecord(json: unknown, name: string): AvroJson | undefined {
   if (typeof json !== 'object' || json === null) return undefined
   const record = json as AvroJson
   if (record.fields && record.name?.split('.').at(-1) === name.split('.').at(-1)) return record
-  return Object.values(json).reduce<AvroJson | undefined>((found, part) => found ?? avroRecord(part, name), undefined)
+  return Object.values(json).reduce<AvroJson | undefined>(
+    (found, part) => found ?? avroRecord(part, name),
+    undefined,
+  )
 }
 
-function ofProtobuf(type: string, messages: Readonly<Record<string, Readonly<Record<string, string>>>>): Outline {
+function ofProtobuf(
+  type: string,
+  messages: Readonly<Record<string, Readonly<Record<string, string>>>>,
+): Outline {
   return {
     integer: /^(?:[su]?int|s?fixed)(?:32|64)$/.test(type),
     fields: () =>
@@ -67,7 +73,8 @@ function ofProtobuf(type: string, messages: Readonly<Record<string, Readonly<Rec
 function ofJson({ types, fields }: JsonShape): Outline {
   return {
     integer: !types.has('string') && (types.has('integer') || types.has('number')),
-    fields: () => (fields.size > 0 ? new Map([...fields].map(([name, shape]) => [name, ofJson(shape)])) : undefined),
+    fields: () =>
+      fields.size > 0 ? new Map([...fields].map(([name, shape]) => [name, ofJson(shape)])) : undefined,
   }
 }
 
@@ -77,7 +84,8 @@ function merged(outlines: readonly Outline[]): Outline | undefined {
     integer: outlines.every(({ integer }) => integer),
     fields() {
       const all = outlines.flatMap((outline) => [...(outline.fields() ?? [])])
-      const named = (wanted: string) => merged(all.flatMap(([name, field]) => (name === wanted ? field : [])))!
+      const named = (wanted: string) =>
+        merged(all.flatMap(([name, field]) => (name === wanted ? field : [])))!
       return all.length > 0 ? new Map(all.map(([name]) => [name, named(name)])) : undefined
     },
   }

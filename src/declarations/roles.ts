@@ -3,7 +3,7 @@ import { extensibleCopy } from '../base/copy.js'
 import { WeirError } from '../base/errors.js'
 import { badOption } from '../base/options.js'
 import { outlineOf, partAt, type Outline } from './outline.js'
-import type { Schema } from './schema.js'
+import { formatted, type Schema } from './schema.js'
 
 export type Role = 'key' | 'version' | 'id' | 'time'
 export type ByRole = { readonly [R in Role]: string | undefined }
@@ -61,8 +61,13 @@ export function rolesOf(where: string, schema: Schema, chosen: { readonly [R in 
       headers[role] = header
     } else throw badOption(`${role} of ${where}`, "a field's name or { header: 'name' }", given)
   }
-  // A default may name a field that such a schema does not have.
-  const certain = (role: Role): string | undefined => (outline || chosen[role] ? fields[role] : undefined)
+  // A default may name a field that a bare validator does not have, and any may name one that only some types have.
+  const { format, definition } = formatted(schema)
+  const outlines = format === 'one-of' ? Object.values(definition.members).map(outlineOf) : [outline]
+  const certain = (role: Role): string | undefined =>
+    outlines.every((each) => (each ? partAt(each, fields[role] ?? '') : chosen[role]))
+      ? fields[role]
+      : undefined
   const integerKey = partAt(outline, fields.key ?? '')?.integer ?? false
   return { fields, headers, filled: { key: certain('key'), id: certain('id'), integerKey } }
 }

@@ -83,7 +83,10 @@ export function json<T>(validator: StandardSchema<T>): Schema<T> {
   return { format: 'json', definition: validator }
 }
 
-export function jsonSchema<T>(schema: object, references: JsonSchemaDefinition['references'] = {}): Schema<T> {
+export function jsonSchema<T>(
+  schema: object,
+  references: JsonSchemaDefinition['references'] = {},
+): Schema<T> {
   return { format: 'json-schema', definition: { schema, references } }
 }
 

@@ -18,7 +18,11 @@ import { problemsOf, type Level, type Problem } from './problems.js'
 const FORMATS = {
   AVRO: { title: 'Avro', parse: definitionOf, compare: conflictsOf },
   JSON: { title: 'JSON Schema', parse: jsonDefinitionOf, compare: jsonConflicts },
-  PROTOBUF: { title: 'Protobuf', parse: (schema: RegistrySchema) => PROTOBUF.parse(schema), compare: fileConflicts },
+  PROTOBUF: {
+    title: 'Protobuf',
+    parse: (schema: RegistrySchema) => PROTOBUF.parse(schema),
+    compare: fileConflicts,
+  },
 }
 
 /** `earlier` has the latest first. */
@@ -42,15 +46,22 @@ export function problemsBetween(
 export function compareOtherFiles(dir: string, revisions: readonly Revision[], level: Level): FileVerdict[] {
   const current = loadOtherFiles(dir, readSchemaTexts(dir))
   const contentOf = (schema: OtherSchema) => ('message' in schema ? schema.message : schema.definition)
-  const same = (one: OtherSchema) => (other: OtherSchema) => one.name === other.name && 'message' in one === 'message' in other
+  const same = (one: OtherSchema) => (other: OtherSchema) =>
+    one.name === other.name && 'message' in one === 'message' in other
   const verdicts = current.map((schema): FileVerdict => {
     const { name, file } = schema
     const versions = revisions.flatMap(({ label, others = [] }) =>
       others.filter(same(schema)).map((old) => ({ label, definition: contentOf(old) })),
     )
     if (versions.length === 0) return { name, file, status: 'new', problems: [] }
-    if (isDeepStrictEqual(contentOf(schema), versions[0]!.definition)) return { name, file, status: 'unchanged', problems: [] }
-    const problems = problemsOf(contentOf(schema), versions, level, 'message' in schema ? protobufConflicts : jsonConflicts)
+    if (isDeepStrictEqual(contentOf(schema), versions[0]!.definition))
+      return { name, file, status: 'unchanged', problems: [] }
+    const problems = problemsOf(
+      contentOf(schema),
+      versions,
+      level,
+      'message' in schema ? protobufConflicts : jsonConflicts,
+    )
     return { name, file, status: problems.length > 0 ? 'incompatible' : 'compatible', problems }
   })
   const [base] = revisions
@@ -60,7 +71,9 @@ export function compareOtherFiles(dir: string, revisions: readonly Revision[], l
 
 function fileConflicts(writer: ProtoFile, reader: ProtoFile): Conflict[] {
   return [...reader.messages.values()].flatMap((read) =>
-    [...writer.messages.values()].filter(({ name }) => name === read.name).flatMap((written) => protobufConflicts(written, read)),
+    [...writer.messages.values()]
+      .filter(({ name }) => name === read.name)
+      .flatMap((written) => protobufConflicts(written, read)),
   )
 }
 
@@ -70,11 +83,17 @@ function jsonConflicts(writer: JsonSchemaDefinition, reader: JsonSchemaDefinitio
   const between = (from: JsonShape | undefined, to: JsonShape | undefined, path: string): Conflict[] => {
     if (!from || !to || seen.get(from)?.has(to)) return []
     seen.set(from, (seen.get(from) ?? new Set<JsonShape>()).add(to))
-    const takes = (type: string): boolean => to.types.has(type) || (type === 'integer' && to.types.has('number'))
+    const takes = (type: string): boolean =>
+      to.types.has(type) || (type === 'integer' && to.types.has('number'))
     const [written, read] = [from, to].map(({ types }) => [...types].join(' or ')) as [string, string]
     if (to.types.size > 0 && ![...from.types].every(takes)) return [{ kind: 'type', path, written, read }]
-    if (to.values && !from.values?.every((value) => to.values!.some((other) => isDeepStrictEqual(value, other))))
-      return [{ kind: 'type', path, written: from.values?.join(' or ') ?? written, read: to.values.join(' or ') }]
+    if (
+      to.values &&
+      !from.values?.every((value) => to.values!.some((other) => isDeepStrictEqual(value, other)))
+    )
+      return [
+        { kind: 'type', path, written: from.values?.join(' or ') ?? written, read: to.values.join(' or ') },
+      ]
     const lacking = [...to.required].filter((name) => !from.required.has(name) && !to.defaults.has(name))
     return [
       ...lacking.map((name): Conflict => ({ kind: 'field', path: `${path}.${name}`, written: '', read: '' })),

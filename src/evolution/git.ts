@@ -52,7 +52,11 @@ export function revisionsOf(dir: string, { label, commit }: Baseline, history: b
         const text = texts.get(blob)
         return text === undefined ? [] : [{ file, text }]
       })
-      revisions.push({ label: name, schemas: loadSchemaFiles(dir, found), others: loadOtherFiles(dir, found) })
+      revisions.push({
+        label: name,
+        schemas: loadSchemaFiles(dir, found),
+        others: loadOtherFiles(dir, found),
+      })
     } catch (error) {
       if (!(error instanceof WeirError) || error instanceof GitFailure) throw error
       // No job can have run on them, and the commit that mends them has to pass.

@@ -31,12 +31,19 @@ export interface Problem {
 }
 
 /** `versions` has the latest first. */
-export function problemsOf(definition: unknown, versions: readonly Version[], level: Level, compare: (writer: never, reader: never) => Conflict[] = conflictsOf): Problem[] {
+export function problemsOf(
+  definition: unknown,
+  versions: readonly Version[],
+  level: Level,
+  compare: (writer: never, reader: never) => Conflict[] = conflictsOf,
+): Problem[] {
   const problems = new Map<string, Problem>()
   const [latest] = versions
   for (const direction of directionsOf(level)) {
     const between = (older: unknown, newer: unknown): Conflict[] =>
-      direction === 'backward' ? compare(older as never, newer as never) : compare(newer as never, older as never)
+      direction === 'backward'
+        ? compare(older as never, newer as never)
+        : compare(newer as never, older as never)
     for (const version of level.endsWith('_TRANSITIVE') ? versions : versions.slice(0, 1)) {
       const conflicts = between(version.definition, definition)
       if (conflicts.length === 0) continue

@@ -32,7 +32,10 @@ export interface StoredCheck {
 /** Changes with any schema that the job reads its state through. */
 export function fingerprintOf({ job, topology }: TaskContext): string {
   const channels = [...Object.values(job.from), ...topology.tables, ...topology.subjects]
-  return hash('sha256', JSON.stringify(channels.map((channel) => [channel.name, ...schemasOf(channel)]))).slice(0, 16)
+  return hash(
+    'sha256',
+    JSON.stringify(channels.map((channel) => [channel.name, ...schemasOf(channel)])),
+  ).slice(0, 16)
 }
 
 function schemasOf(channel: Channel): unknown[] {

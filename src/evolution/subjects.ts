@@ -17,7 +17,11 @@ export interface SubjectVerdict {
   readonly refusedBy?: { readonly rule: string | undefined }
 }
 
-export async function compareSource(registry: ManagedRegistry, subject: Subject, level: Level): Promise<SubjectVerdict> {
+export async function compareSource(
+  registry: ManagedRegistry,
+  subject: Subject,
+  level: Level,
+): Promise<SubjectVerdict> {
   return compareSubject(registry, subject.name, await resolved(registry, subject), level)
 }
 

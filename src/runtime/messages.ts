@@ -44,7 +44,8 @@ export class MessageReader {
         ? this.codec.keys.decode(bytes, record.keyStart, record.keyEnd)
         : keyText(this.field.key(value, headers))
     if (!key) throw this.noKey()
-    const version = (kind === 'table' ? versionIn(readLabel(record)) : undefined) ?? this.field.version(value, headers)
+    const version =
+      (kind === 'table' ? versionIn(readLabel(record)) : undefined) ?? this.field.version(value, headers)
     const time = this.field.time(value, headers)
     const message = {
       key: checkedKey("the record's key", key),
@@ -133,7 +134,8 @@ export class MessageReaders {
 
 /** Compiled, as `value[field]` in shared code would take V8's slowest look-up. */
 function getter(path: string | undefined, header: string | undefined): FieldGetter {
-  if (header !== undefined) return (_, headers) => (Object.hasOwn(headers, header) && headers[header]) || undefined
+  if (header !== undefined)
+    return (_, headers) => (Object.hasOwn(headers, header) && headers[header]) || undefined
   if (path === undefined) return absent
   const steps = path.split('.').map((name) => `?.[${JSON.stringify(name)}]`)
   // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the names go in as string literals

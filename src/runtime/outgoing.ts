@@ -68,8 +68,7 @@ function encode(channel: Channel, codec: Encoder, value: unknown): Buffer | null
 function keyOf({ kind, name, fields, headers: names }: Channel, { key, value, headers }: Outgoing): string {
   if (names?.key) key ??= headers?.findLast(([name]) => name === names.key)?.[1]?.toString()
   if ((key !== undefined && key !== null) || value === null) return checkedKey('"key"', key)
-  if (fields.key)
-    return checkedKey(`the key field "${fields.key}"`, valueAt(value, fields.key))
+  if (fields.key) return checkedKey(`the key field "${fields.key}"`, valueAt(value, fields.key))
   throw new BadRecord(
     `${name} has no key field. Name one, as in ${kind}('${name}', …, { key: 'id' }), or give { "key": …, "value": … }`,
   )

@@ -135,18 +135,14 @@ export class MessageStep implements StepMessages {
 
     const { fields, filled, headers } = topic
     const event = extensibleCopy(value)
-    const lacks = (path: string | undefined): path is string => path !== undefined && (valueAt(event, path) ?? null) === null
+    const lacks = (path: string | undefined): path is string =>
+      path !== undefined && (valueAt(event, path) ?? null) === null
     if (lacks(filled.key)) setAt(event, filled.key, filled.integerKey ? asInteger(cause.key) : cause.key)
     if (lacks(filled.id)) setAt(event, filled.id, this.idOf(cause, ordinal))
     const key = fields.key === undefined || lacks(fields.key) ? cause.key : undefined
     const roles = headers && { id: this.idOf(cause, ordinal), version: cause.version, time: cause.timestamp }
     // Not the event's own time: on a replay, retention would count from that and delete the record at once.
-    const record = recordOf(
-      topic,
-      context.codecs.of(topic),
-      { key, value: event, roles },
-      now,
-    )
+    const record = recordOf(topic, context.codecs.of(topic), { key, value: event, roles }, now)
     if (this.isMuted(cause)) return tally.add('muted')
     outbox.add(info, partitionOf(record.key, info.partitions), record)
     tally.add('published')

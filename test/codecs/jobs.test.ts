@@ -1,6 +1,18 @@
 import { merge } from 'rxjs'
 import { expect, test } from 'vitest'
-import { avro, foldInto, inVersionOrder, job, join, json, oneOf, perKey, publishTo, table, topic } from 'weir-streams'
+import {
+  avro,
+  foldInto,
+  inVersionOrder,
+  job,
+  join,
+  json,
+  oneOf,
+  perKey,
+  publishTo,
+  table,
+  topic,
+} from 'weir-streams'
 import { testJob } from 'weir-streams/testing'
 import { z } from 'zod'
 import couriers, { onShift, shifts } from '../../jobs/couriers-on-shift.js'
@@ -25,7 +37,11 @@ test('every format is parked, joined, stored, dead-lettered and redriven', async
       name: 'test',
       from: { a, b, c, users },
       run: ({ a, b, c, users }) =>
-        merge(a, b, c).pipe(inVersionOrder({ deadline: '30s' }), join(users, { deadline: '1h' }), foldInto(seen, fold)),
+        merge(a, b, c).pipe(
+          inVersionOrder({ deadline: '30s' }),
+          join(users, { deadline: '1h' }),
+          foldInto(seen, fold),
+        ),
     }),
   )
   await t.send(c, { key: 'k', count: 1 }, { headers: { seq: '3' } })
@@ -49,9 +65,18 @@ test('publishTo fills nested fields and headers, and private state may be plain 
   const header = (header) => ({ header })
   const roles = { key: header('k'), id: header('i'), version: header('v'), time: header('t') }
   const headed = topic('headed', z.object({ n: z.number() }), roles)
-  const counter = perKey({ state: json(z.object({ n: z.number() })), onMessage: (state, message, context) => (context.emit(message), { n: (state?.n ?? 0) + 1 }) })
+  const counter = perKey({
+    state: json(z.object({ n: z.number() })),
+    onMessage: (_, context) => context.set({ n: 1 }),
+  })
   const one = () => ({ n: 1 })
-  const t = await testJob(job({ name: 'test', from: { from }, run: ({ from }) => from.pipe(publishTo(nested, one), publishTo(headed, one), counter) }))
+  const t = await testJob(
+    job({
+      name: 'test',
+      from: { from },
+      run: ({ from }) => from.pipe(publishTo(nested, one), publishTo(headed, one), counter),
+    }),
+  )
   await t.send(from, { key: '42', meta: meta(7) }, { timestamp: 1000 })
   expect(t.deadLetters).toEqual([])
   const id = expect.stringMatching(/^[\da-f-]{36}$/)
@@ -62,7 +87,10 @@ test('publishTo fills nested fields and headers, and private state may be plain 
   const reader = await testJob(job({ name: 'test', from: { headed }, run: ({ headed }) => headed }))
   await reader.sendRaw(headed, '{"n":1}', { headers })
   await reader.sendRaw(headed, '{"n":1}', { headers: { k: '42', t: '1700000000000' } })
-  expect(reader.outputs).toMatchObject([{ key: '42', id: headers.i, version: 7, timestamp: 1000 }, { timestamp: 17e11 }])
+  expect(reader.outputs).toMatchObject([
+    { key: '42', id: headers.i, version: 7, timestamp: 1000 },
+    { timestamp: 17e11 },
+  ])
   expect(() => topic('x', Nested, { key: 'meta.ownr' })).toThrow("meta's fields are: owner, uid")
 })
 
@@ -84,21 +112,37 @@ test("42 and '42' are one key, whatever their bytes and partitions", async () =>
   const formats = ['string', 'int', 'long', avro({ type: 'int' })]
   const inputs = formats.map((keyFormat, at) => topic(`in${at}`, Row, { keyFormat }))
   const counting = (sums) =>
-    job({ name: 'test', from: { ...inputs }, run: (streams) => merge(...Object.values(streams)).pipe(foldInto(sums, (row) => ({ n: (row?.n ?? 0) + 1 }))) })
+    job({
+      name: 'test',
+      from: { ...inputs },
+      run: (streams) =>
+        merge(...Object.values(streams)).pipe(foldInto(sums, (row) => ({ n: (row?.n ?? 0) + 1 }))),
+    })
   const sums = table('sums', Row)
   const t = await testJob(counting(sums), { partitions: 6 })
   for (const input of inputs) for (const key of [42, '42']) await t.send(input, { n: 0 }, { key })
   expect(t.rows(sums)).toEqual({ 42: { n: 8 } })
-  for (const key of ['042', 2 ** 31]) await expect(t.send(inputs[1], { n: 0 }, { key })).rejects.toThrow('a whole number of 32 bits')
-  await expect(testJob(counting(table('sums', Row, { keyFormat: 'int' })))).rejects.toThrow('Remove its keyFormat')
+  for (const key of ['042', 2 ** 31])
+    await expect(t.send(inputs[1], { n: 0 }, { key })).rejects.toThrow('a whole number of 32 bits')
+  await expect(testJob(counting(table('sums', Row, { keyFormat: 'int' })))).rejects.toThrow(
+    'Remove its keyFormat',
+  )
 })
 
 test('a type that is not listed can pass, and so leaves no gap in the versions', async () => {
   const [A, B] = ['A', 'B'].map((name) => avro(record({ key: 'string', version: 'int' }, name)))
-  const ordering = (events) => job({ name: 'test', from: { events }, run: ({ events }) => events.pipe(inVersionOrder({ deadline: '1m' })) })
+  const ordering = (events) =>
+    job({
+      name: 'test',
+      from: { events },
+      run: ({ events }) => events.pipe(inVersionOrder({ deadline: '1m' })),
+    })
   const events = topic('events', oneOf({ A, B }))
   const t = await testJob(ordering(events))
-  await t.send(events, [{ $type: 'A', key: 'k', version: 3 }, { $type: 'B', key: 'k', version: 2 }])
+  await t.send(events, [
+    { $type: 'A', key: 'k', version: 3 },
+    { $type: 'B', key: 'k', version: 2 },
+  ])
   await t.restart(ordering(topic('events', oneOf({ A }, { others: 'pass' }))))
   await t.send(events, { $type: 'A', key: 'k', version: 1 })
   expect(t.outputs.map(({ value }) => value.$type)).toEqual(['A', 'other', 'A'])
@@ -117,6 +161,9 @@ test('couriers-on-shift', async () => {
 test('order-ratings', async () => {
   const t = await testJob(ratings)
   await t.send(v2, { order_id: 'a', stars: 4 })
-  await t.send(v1, [{ order_id: 'a', liked: true }, { order_id: 'b', liked: false }])
+  await t.send(v1, [
+    { order_id: 'a', liked: true },
+    { order_id: 'b', liked: false },
+  ])
   expect([t.get(stars, 'a').stars, t.get(stars, 'b').stars]).toEqual([4, 1])
 })

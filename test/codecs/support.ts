@@ -54,7 +54,12 @@ export const FULL_ORDER = {
 }
 
 const $schema = 'http://json-schema.org/draft-07/schema#'
-export const ADDRESS = { $schema, type: 'object', properties: { city: { type: 'string' } }, required: ['city'] }
+export const ADDRESS = {
+  $schema,
+  type: 'object',
+  properties: { city: { type: 'string' } },
+  required: ['city'],
+}
 export const USER = {
   $schema,
   title: 'User',

@@ -7,7 +7,16 @@ import { documentOf, follow, JsonShape, type JsonNode } from '../../declarations
 import type { JsonSchemaDefinition } from '../../declarations/schema.js'
 import type { RegistrySchema } from '../../ports/registry.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
-import { FRAME_SIZE, put, readFrame, underValueSubject, writeFrame, type Member, type MemberReading, type Union } from '../format.js'
+import {
+  FRAME_SIZE,
+  put,
+  readFrame,
+  underValueSubject,
+  writeFrame,
+  type Member,
+  type MemberReading,
+  type Union,
+} from '../format.js'
 import { schemaOf, type Source, type Subject } from '../subjects.js'
 import type { Parser, WriterSchemas } from '../writer-schemas.js'
 import { plainJson, readJson, writeJson } from './text.js'
@@ -31,7 +40,9 @@ const TITLES: Parser<(json: () => unknown) => string> = {
       const value = json()
       const fitting = branches.filter(({ validate }) => !validate(value)).map(({ title }) => title)
       if (fitting.length === 1) return fitting[0]!
-      throw new BadRecord(`the value must fit one type of its union, but fits ${fitting.join(' and ') || 'none'}`)
+      throw new BadRecord(
+        `the value must fit one type of its union, but fits ${fitting.join(' and ') || 'none'}`,
+      )
     }
   },
 }
@@ -157,7 +168,9 @@ function conform(shape: JsonShape | undefined, json: unknown, path: string[], on
 function ignore(): void {}
 
 function refuseUnknown(path: readonly string[], { fields }: JsonShape): never {
-  throw new BadRecord(`${pathText(path)} is not a field of the schema, which has: ${[...fields.keys()].join(', ')}`)
+  throw new BadRecord(
+    `${pathText(path)} is not a field of the schema, which has: ${[...fields.keys()].join(', ')}`,
+  )
 }
 
 /** Every `$ref` in a document. */
@@ -171,10 +184,13 @@ export function refsIn(json: unknown): string[] {
 function sourceOf(definition: JsonSchemaDefinition, trail: readonly string[]): Source {
   const own = trail.at(-1)!
   const document = own === '' ? definition.schema : definition.references[own]!
-  const targets = new Map(refsIn(document).map((ref) => [ref.split('#')[0]!, documentOf(ref, own, definition)]))
+  const targets = new Map(
+    refsIn(document).map((ref) => [ref.split('#')[0]!, documentOf(ref, own, definition)]),
+  )
   const uses = [...targets].flatMap(([name, target]) => {
     if (target === own || (target !== '' && !(target in definition.references))) return []
-    if (trail.includes(target)) throw new Error(`${own} and ${name} refer to each other, which no registry takes`)
+    if (trail.includes(target))
+      throw new Error(`${own} and ${name} refer to each other, which no registry takes`)
     return { ...sourceOf(definition, [...trail, target]), name }
   })
   return { type: 'JSON', text: stringifyJson(document), uses }

@@ -45,7 +45,8 @@ function checkLimits(bytes: Buffer, start: number, end: number): number {
       if (++depth > MAX_DEPTH) throw tooDeep()
     }
   }
-  if (items > MAX_ITEMS) throw new BadRecord(`the value holds over ${MAX_ITEMS} items. Split it into several records`)
+  if (items > MAX_ITEMS)
+    throw new BadRecord(`the value holds over ${MAX_ITEMS} items. Split it into several records`)
   if (longest > MAX_DIGITS) throw new BadRecord(`the value has a number of over ${MAX_DIGITS} digits`)
   return longest
 }

@@ -51,13 +51,16 @@ function forAjv(document: object, name: string, definition: JsonSchemaDefinition
 
 function reasonOf(errors: readonly ErrorObject[], json: unknown): string {
   // Of a union's branches, the one that got furthest is most likely the one that was meant.
-  const error = errors.reduce((best, next) => (next.instancePath.length > best.instancePath.length ? next : best))
+  const error = errors.reduce((best, next) =>
+    next.instancePath.length > best.instancePath.length ? next : best,
+  )
   const path = error.instancePath
     .split('/')
     .slice(1)
     .map((step) => step.replace(/~1/g, '/').replace(/~0/g, '~'))
   const { missingProperty, allowedValues, allowedValue } = error.params as Record<string, unknown>
-  if (typeof missingProperty === 'string') return `${pathText([...path, missingProperty])} is required, but is missing`
+  if (typeof missingProperty === 'string')
+    return `${pathText([...path, missingProperty])} is required, but is missing`
   const allowed = error.keyword === 'const' ? [allowedValue] : (allowedValues as unknown[] | undefined)
   const rule = allowed ? `must be one of ${allowed.map(foundText).join(', ')}` : error.message
   return `${pathText(path)} ${rule}, but is ${foundText(partOf(json, path))}`

@@ -6,7 +6,12 @@ import { wellKnown } from './well-known.js'
 const ALIKE = [/^(?:u?int(?:32|64)|enum)$/, /^sint/, /^(?:string|bytes)$/]
 
 /** Where a reader would take a writer's field for something that it is not. Fields pair by number. */
-export function protobufConflicts(writer: Message, reader: Message, path = reader.name, seen = new Set<string>()): Conflict[] {
+export function protobufConflicts(
+  writer: Message,
+  reader: Message,
+  path = reader.name,
+  seen = new Set<string>(),
+): Conflict[] {
   const pair = `${writer.name} ${reader.name}`
   if (seen.has(pair) || writer.opaque || reader.opaque) return []
   seen.add(pair)

@@ -30,12 +30,20 @@ export function layoutOf(message: Message): Layout {
   const made = layouts.get(message)
   if (made) return made
   const { name, fields } = message
-  const layout: Layout = { name, known: wellKnown(message), slots: [], byNumber: new Map(), properties: new Map(), blank: {} }
+  const layout: Layout = {
+    name,
+    known: wellKnown(message),
+    slots: [],
+    byNumber: new Map(),
+    properties: new Map(),
+    blank: {},
+  }
   layouts.set(message, layout)
   for (const field of fields) {
     const { type, rule, oneof } = field
     const [scalar, inner] = isMessage(type) ? [undefined, layoutOf(type)] : [scalarOf(type), undefined]
-    const absent = scalar && rule === 'plain' && !oneof ? scalar.fromJson(defaultOf(field) ?? scalar.zero) : null
+    const absent =
+      scalar && rule === 'plain' && !oneof ? scalar.fromJson(defaultOf(field) ?? scalar.zero) : null
     const slot = { field, wire: scalar?.wire ?? DELIMITED, scalar, inner, absent }
     const property = oneof ?? field.name
     layout.slots.push(slot)
@@ -47,7 +55,8 @@ export function layoutOf(message: Message): Layout {
 }
 
 function defaultOf({ name, type, default: given }: Field): unknown {
-  if (typeof given !== 'number' || type === 'float' || type === 'double' || Number.isSafeInteger(given)) return given
+  if (typeof given !== 'number' || type === 'float' || type === 'double' || Number.isSafeInteger(given))
+    return given
   // The parser has rounded it. The ends of the ranges are the ones that schemas use.
   if (Math.abs(given) === 2 ** 63 || given === 2 ** 64) return BigInt(given) - (given > 0 ? 1n : 0n)
   throw new Error(`the default of ${name} is beyond 2^53, and cannot be read exactly`)

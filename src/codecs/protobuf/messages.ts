@@ -132,22 +132,39 @@ function isMapEntry({ options }: Protobuf.Type): boolean {
   return Boolean(options?.map_entry ?? options?.mapEntry)
 }
 
-function messageOfType(type: Protobuf.Type, made: Map<Protobuf.Type, Message>, opaque: Set<Protobuf.Type>): Message {
+function messageOfType(
+  type: Protobuf.Type,
+  made: Map<Protobuf.Type, Message>,
+  opaque: Set<Protobuf.Type>,
+): Message {
   const { MapField, Type } = protobufjs()
   const known = made.get(type)
   if (known) return known
   const name = type.fullName.slice(1)
-  const message: Message = { kind: 'message', name, doc: type.comment ?? undefined, fields: [], opaque: opaque.has(type) }
+  const message: Message = {
+    kind: 'message',
+    name,
+    doc: type.comment ?? undefined,
+    fields: [],
+    opaque: opaque.has(type),
+  }
   made.set(type, message)
   for (const field of type.fieldsArray.filter(({ declaringField }) => !declaringField)) {
     const { resolvedType: target, partOf } = field
-    if (field.delimited) throw new Error(`${name}.${field.name} is a group, which Weir cannot read. Use a message`)
+    if (field.delimited)
+      throw new Error(`${name}.${field.name} is a group, which Weir cannot read. Use a message`)
     let inner: Field['type'] = field.type
     if (target instanceof Type) inner = messageOfType(target, made, opaque)
-    else if (target) inner = { kind: 'enum', name: target.fullName.slice(1), numbers: new Map(Object.entries(target.values)) }
+    else if (target)
+      inner = {
+        kind: 'enum',
+        name: target.fullName.slice(1),
+        numbers: new Map(Object.entries(target.values)),
+      }
     const oneof = partOf && !field.options?.proto3_optional ? partOf.name : undefined
     const given = field.options?.default as unknown
-    let rule: Field['rule'] = target instanceof Type || (field.hasPresence && given === undefined) ? 'optional' : 'plain'
+    let rule: Field['rule'] =
+      target instanceof Type || (field.hasPresence && given === undefined) ? 'optional' : 'plain'
     if (field.required) rule = 'required'
     if (field.repeated) rule = target instanceof Type && isMapEntry(target) ? 'map' : 'repeated'
     if (field instanceof MapField) {
@@ -155,10 +172,22 @@ function messageOfType(type: Protobuf.Type, made: Map<Protobuf.Type, Message>, o
         { name: 'key', number: 1, type: field.keyType, rule: 'plain' },
         { name: 'value', number: 2, type: inner, rule: 'plain' },
       ]
-      ;[rule, inner] = ['map', { kind: 'message', name: `${name}.${field.name}`, doc: undefined, fields, opaque: false }]
+      ;[rule, inner] = [
+        'map',
+        { kind: 'message', name: `${name}.${field.name}`, doc: undefined, fields, opaque: false },
+      ]
     }
     const doc = field.comment ?? undefined
-    message.fields.push({ name: field.name, number: field.id, doc, type: inner, rule, packed: field.packed, oneof, default: given })
+    message.fields.push({
+      name: field.name,
+      number: field.id,
+      doc,
+      type: inner,
+      rule,
+      packed: field.packed,
+      oneof,
+      default: given,
+    })
   }
   return message
 }

@@ -3,7 +3,15 @@ import { tooDeep } from '../../avro/taps.js'
 import { BadRecord, messageOf, SchemaMismatch, WeirError } from '../../base/errors.js'
 import type { ProtobufDefinition } from '../../declarations/schema.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
-import { FRAME_SIZE, readFrame, underValueSubject, writeFrame, type Member, type MemberReading, type Union } from '../format.js'
+import {
+  FRAME_SIZE,
+  readFrame,
+  underValueSubject,
+  writeFrame,
+  type Member,
+  type MemberReading,
+  type Union,
+} from '../format.js'
 import { plainJson } from '../json/text.js'
 import type { Source, Subject } from '../subjects.js'
 import type { Parser, WriterSchemas } from '../writer-schemas.js'
@@ -94,7 +102,10 @@ export class ProtobufFormat implements Member {
           'declare the topic with a message that has them in a oneof.',
       )
     }
-    return { source: this.source, write: (member, value, out, ids) => members[member]!.write(value, out, ids) }
+    return {
+      source: this.source,
+      write: (member, value, out, ids) => members[member]!.write(value, out, ids),
+    }
   }
 }
 
@@ -131,7 +142,8 @@ function mismatch(written: Message, own: Message): string {
     return `the record is a ${written.name}, not a ${own.name}. For several types on one topic, use oneOf()`
   const [conflict] = protobufConflicts(written, own)
   if (!conflict) return ''
-  if (conflict.kind === 'field') return `${conflict.path} is required, but the record's schema does not have it`
+  if (conflict.kind === 'field')
+    return `${conflict.path} is required, but the record's schema does not have it`
   return `${conflict.path} is ${conflict.read}, but its number is ${conflict.written} in the record's schema`
 }
 

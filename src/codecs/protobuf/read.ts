@@ -3,7 +3,16 @@ import { BadRecord, SchemaMismatch } from '../../base/errors.js'
 import { ByteReader } from '../../records/byte-reader.js'
 import { put } from '../format.js'
 import type { Layout, Slot } from './layout.js'
-import { DELIMITED, END_GROUP, FIXED32, FIXED64, readVarint, skipDelimited, START_GROUP, VARINT } from './scalars.js'
+import {
+  DELIMITED,
+  END_GROUP,
+  FIXED32,
+  FIXED64,
+  readVarint,
+  skipDelimited,
+  START_GROUP,
+  VARINT,
+} from './scalars.js'
 
 type Fields = Record<string, unknown>
 
@@ -58,7 +67,9 @@ export class MessageReader extends ByteReader {
 
   private item(slot: Slot): unknown {
     if (++this.items > MAX_ITEMS)
-      throw new BadRecord(`the value's lists and maps hold over ${MAX_ITEMS} items. Split it into several records`)
+      throw new BadRecord(
+        `the value's lists and maps hold over ${MAX_ITEMS} items. Split it into several records`,
+      )
     return this.single(slot, undefined)
   }
 
@@ -81,7 +92,8 @@ export class MessageReader extends ByteReader {
 
   private tag(): number {
     const tag = Number(readVarint(this))
-    if (tag < 8 || tag >= 2 ** 32) throw new BadRecord('the bytes are not Protobuf: a field has no valid number')
+    if (tag < 8 || tag >= 2 ** 32)
+      throw new BadRecord('the bytes are not Protobuf: a field has no valid number')
     return tag
   }
 
@@ -91,10 +103,11 @@ export class MessageReader extends ByteReader {
     if (wire === VARINT) readVarint(this)
     else if (wire === DELIMITED) skipDelimited(this)
     else if (wire === FIXED32 || wire === FIXED64) this.skip(wire === FIXED32 ? 4 : 8)
-    else if (wire !== START_GROUP) throw new BadRecord(`the bytes are not Protobuf: a field has wire type ${wire}`)
+    else if (wire !== START_GROUP)
+      throw new BadRecord(`the bytes are not Protobuf: a field has wire type ${wire}`)
     else {
       if (++this.depth > MAX_DEPTH) throw tooDeep()
-      for (let next; ((next = this.tag()) & 7) !== END_GROUP; ) this.pass(next)
+      for (let next; ((next = this.tag()) & 7) !== END_GROUP;) this.pass(next)
       this.depth--
     }
   }

@@ -59,17 +59,22 @@ function integer(name: string, wire: number, read: (reader: ByteReader) => Integ
     zero: 0,
     expected: `${name} (${range}${bits === 64 ? ', as a bigint beyond 2^53' : ''})`,
     text: 'number',
-    takes: (value) => (typeof value === 'bigint' ? bits === 64 : Number.isSafeInteger(value)) && fits(value as Integer),
+    takes: (value) =>
+      (typeof value === 'bigint' ? bits === 64 : Number.isSafeInteger(value)) && fits(value as Integer),
     read(reader) {
       const value = read(reader)
       if (fits(value)) return value
       throw new SchemaMismatch(`the record has ${value} in a field that is ${name} here. Widen the field`)
     },
     write(writer, value: Integer) {
-      const long = (whole: bigint) => ({ low: Number(BigInt.asIntN(32, whole)), high: Number(BigInt.asIntN(32, whole >> 32n)) })
+      const long = (whole: bigint) => ({
+        low: Number(BigInt.asIntN(32, whole)),
+        high: Number(BigInt.asIntN(32, whole >> 32n)),
+      })
       writer[name as 'int64'](typeof value === 'number' ? value : (long(value) as never))
     },
-    fromJson: (json) => (typeof json === 'string' && /^-?\d{1,20}$/.test(json) ? narrowLong(BigInt(json)) : json),
+    fromJson: (json) =>
+      typeof json === 'string' && /^-?\d{1,20}$/.test(json) ? narrowLong(BigInt(json)) : json,
   }
 }
 
@@ -89,7 +94,8 @@ function float(name: 'float' | 'double', wire: number, read: Scalar['read']): Sc
 
 function sized(reader: ByteReader): number {
   const start = skipDelimited(reader)
-  if (reader.position - start > MAX_STRING_BYTES) throw new BadRecord('a string or bytes is over the limit of 64 MB')
+  if (reader.position - start > MAX_STRING_BYTES)
+    throw new BadRecord('a string or bytes is over the limit of 64 MB')
   return start
 }
 
@@ -138,7 +144,8 @@ const SCALARS: Record<string, Scalar> = {
     takes: (value) => value instanceof Uint8Array,
     read: (reader) => Buffer.from(reader.bytes.subarray(sized(reader), reader.position)),
     write: (writer, value: Buffer) => writer.bytes(value),
-    fromJson: (json) => (typeof json === 'string' && !/[\u0100-\uffff]/.test(json) ? Buffer.from(json, 'latin1') : json),
+    fromJson: (json) =>
+      typeof json === 'string' && !/[\u0100-\uffff]/.test(json) ? Buffer.from(json, 'latin1') : json,
   },
 }
 
@@ -159,7 +166,8 @@ export function scalarOf(type: string | Enum): Scalar {
       const number = int32.read(reader) as number
       return names.get(number) ?? number
     },
-    write: (writer, value: string | number) => writer.int32(numbers.get(value as string) ?? (value as number)),
+    write: (writer, value: string | number) =>
+      writer.int32(numbers.get(value as string) ?? (value as number)),
     fromJson: (json) => json,
   }
 }

@@ -21,7 +21,10 @@ const INSTANT = /^(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.(\d{1,9}))?(Z|[+-]\d\d:
 
 const nanosOf = (digits = ''): number => Number(digits.padEnd(9, '0'))
 /** With 3, 6 or 9 digits, so that a time in whole milliseconds is as `toISOString` gives it. */
-const fraction = (nanos: number): string => String(nanos).padStart(9, '0').replace(/(?:000){1,2}$/, '')
+const fraction = (nanos: number): string =>
+  String(nanos)
+    .padStart(9, '0')
+    .replace(/(?:000){1,2}$/, '')
 
 const TIMESTAMP: WellKnown = {
   expected: "a time as ISO text, such as '2026-01-31T18:30:00Z'",
@@ -36,7 +39,8 @@ const TIMESTAMP: WellKnown = {
     const [, date = '', time, digits, zone] = (typeof value === 'string' && INSTANT.exec(value)) || []
     const seconds = Date.parse(`${date}T${time}${zone}`) / 1000
     // Date.parse takes 30 February for a day in March.
-    const valid = seconds >= FIRST_SECOND && seconds <= LAST_SECOND && new Date(date).toISOString().startsWith(date)
+    const valid =
+      seconds >= FIRST_SECOND && seconds <= LAST_SECOND && new Date(date).toISOString().startsWith(date)
     return valid ? { seconds, nanos: nanosOf(digits) } : undefined
   },
   fromJson: (json) => (typeof json === 'number' ? (new Date(json).toJSON() ?? json) : json),
@@ -53,7 +57,8 @@ const DURATION: WellKnown = {
     return `${sign}${Math.abs(seconds)}${nanos ? `.${fraction(Math.abs(nanos))}` : ''}s`
   },
   toFields(value) {
-    const [, minus, whole, digits] = (typeof value === 'string' && /^(-?)(\d{1,12})(?:\.(\d{1,9}))?s$/.exec(value)) || []
+    const [, minus, whole, digits] =
+      (typeof value === 'string' && /^(-?)(\d{1,12})(?:\.(\d{1,9}))?s$/.exec(value)) || []
     const sign = minus ? -1 : 1
     return whole ? { seconds: sign * Number(whole), nanos: sign * nanosOf(digits) } : undefined
   },
@@ -79,7 +84,8 @@ function anyValue({ fields }: Message): WellKnown {
   return {
     expected: 'a JSON value',
     text: 'unknown',
-    fromFields: ({ kind }) => (kind === null || none! in (kind as Fields) ? null : Object.values(kind as Fields)[0]),
+    fromFields: ({ kind }) =>
+      kind === null || none! in (kind as Fields) ? null : Object.values(kind as Fields)[0],
     toFields(value) {
       if (value === null) return { kind: { [none!]: 0 } }
       const name = Array.isArray(value) ? list : isObject(value) ? struct : byType[typeof value]

@@ -25,7 +25,9 @@ export class MessageWriter {
     for (const name of Object.keys(fields)) {
       if (properties.has(name) || fields[name] === undefined) continue
       const names = [...properties.keys()].join(', ')
-      throw new BadRecord(`${pathText([...path, name])} is not a field of ${layout.name}, which has: ${names}`)
+      throw new BadRecord(
+        `${pathText([...path, name])} is not a field of ${layout.name}, which has: ${names}`,
+      )
     }
     for (const [name, slots] of properties) {
       const part = Object.hasOwn(fields, name) ? fields[name] : undefined
@@ -41,7 +43,12 @@ export class MessageWriter {
     if (value === undefined || value === null) return
     const name = soleKey(value)
     const slot = slots.find(({ field }) => field.name === name)
-    if (!slot) throw misfit(this.path, `null or one of ${slots.map(({ field }) => `{ ${field.name}: … }`).join(', ')}`, value)
+    if (!slot)
+      throw misfit(
+        this.path,
+        `null or one of ${slots.map(({ field }) => `{ ${field.name}: … }`).join(', ')}`,
+        value,
+      )
     this.part(name!, slot, (value as Record<string, unknown>)[name!])
   }
 
@@ -107,7 +114,9 @@ export class MessageWriter {
 
   private count(items: number): void {
     if ((this.items += items) > MAX_ITEMS)
-      throw new BadRecord(`the value's lists and maps hold over ${MAX_ITEMS} items. Split it into several records`)
+      throw new BadRecord(
+        `the value's lists and maps hold over ${MAX_ITEMS} items. Split it into several records`,
+      )
   }
 }
 
@@ -118,7 +127,13 @@ export function messageFromJson({ known, properties }: Layout, json: unknown): u
     const slots = properties.get(name)
     if (!slots) return part
     const [{ field, inner }] = slots as [Slot]
-    if (field.oneof) return mapFields(part, (branch, value) => slotFromJson(slots.find((slot) => slot.field.name === branch), value))
+    if (field.oneof)
+      return mapFields(part, (branch, value) =>
+        slotFromJson(
+          slots.find((slot) => slot.field.name === branch),
+          value,
+        ),
+      )
     if (field.rule === 'map') return mapFields(part, (_, value) => slotFromJson(inner!.slots[1], value))
     if (field.rule !== 'repeated' || !Array.isArray(part)) return slotFromJson(slots[0], part)
     return part.map((item) => slotFromJson(slots[0], item))

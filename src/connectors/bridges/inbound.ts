@@ -81,7 +81,8 @@ function converter<Value, Roles>({ to, map, key }: InboundOptions<Value, Roles>)
     if (value === null && map) return { value }
     if (value === null) throw new BadRecord(`the entry has no value, which an event for ${to.name} needs`)
     refusePromise(value, 'the result of map')
-    const found = (to.fields.key && valueAt(value, to.fields.key)) ?? record.key ?? (key ? key(entry) : entry.key)
+    const found =
+      (to.fields.key && valueAt(value, to.fields.key)) ?? record.key ?? (key ? key(entry) : entry.key)
     if (found === undefined)
       throw new BadRecord('neither the event nor the entry has a key. Give the bridge the option key')
     return { key: checkedKey("the event's key", found), value }

@@ -28,7 +28,8 @@ export function outgoingOf(rules: Rules<Step>, key: string, saga: SagaState, sen
     throw new BadRecord(`${what} must return an event for ${to.name}, but returned ${String(event)}`)
   const filled = extensibleCopy(event)
   // Not from the message that caused it, which differs between tries and can differ on a replay.
-  if (to.filled.id) setAt(filled, to.filled.id, uuidOf([rules.name, step.names[0], send.kind, key, saga.startId]))
+  if (to.filled.id)
+    setAt(filled, to.filled.id, uuidOf([rules.name, step.names[0], send.kind, key, saga.startId]))
   return { to, event: filled, again: send.again }
 }
 

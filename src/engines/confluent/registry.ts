@@ -139,7 +139,9 @@ function bodyOf({ type, text, references }: RegistrySchema): object {
     // Registries from before Confluent Platform 5.5 refuse both fields.
     ...(type !== 'AVRO' && { schemaType: type }),
     ...(references.length > 0 && {
-      references: references.filter(({ indirect }) => !indirect).map(({ name, subject, version }) => ({ name, subject, version })),
+      references: references
+        .filter(({ indirect }) => !indirect)
+        .map(({ name, subject, version }) => ({ name, subject, version })),
     }),
   }
 }
