@@ -67,7 +67,7 @@ test('publishTo fills nested fields and headers, and private state may be plain 
   const headed = topic('headed', z.object({ n: z.number() }), roles)
   const counter = perKey({
     state: json(z.object({ n: z.number() })),
-    onMessage: (_, context) => context.set({ n: 1 }),
+    onMessage: (_, context) => context.setState({ n: 1 }),
   })
   const one = () => ({ n: 1 })
   const t = await testJob(
