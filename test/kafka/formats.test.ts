@@ -76,10 +76,7 @@ test.each([
   ['PROTOBUF', PROTO, protobuf({ message: 'shop.User', files: { 'user.proto': PROTO } })],
 ])('%s to and from @kafkajs/confluent-schema-registry', async (type, schema, declared) => {
   const name = unique()
-  const { id } = await kafkajsRegistry.register(
-    { type, schema },
-    { subject: `${name}-value`, compatibility: 'NONE' },
-  )
+  const { id } = await kafkajsRegistry.register({ type, schema }, { subject: `${name}-value` })
   await send(name, [{ key: 'theirs', value: await kafkajsRegistry.encode(id, value) }])
   await (await weirClient()).publish(topic(name, declared), value, { key: 'ours' })
   const { read } = open(declared, realRegistry())

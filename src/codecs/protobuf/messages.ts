@@ -83,7 +83,7 @@ export function parseFiles([main, ...imported]: readonly string[], lenient = fal
 function load(text: string, root: Protobuf.Root): Protobuf.ReflectionObject[] {
   const library = protobufjs()
   const before = new Set(typesIn(root))
-  // Confluent's JavaScript, Go and .NET serializers register a descriptor, and some registries hand it back so.
+  // Confluent's JavaScript serializer registers a descriptor, and some registries hand it back so.
   if (SERIALIZED.test(text)) addDescriptor(text, root)
   else library.parse(text, root, { keepCase: true, alternateCommentMode: true })
   return typesIn(root).filter((type) => !before.has(type) && !(type.parent instanceof library.Type))
@@ -128,8 +128,9 @@ function defineMissing(root: Protobuf.Root): Protobuf.Type[] {
   )
 }
 
-function isMapEntry({ options }: Protobuf.Type): boolean {
-  return Boolean(options?.map_entry ?? options?.mapEntry)
+/** protobufjs also marks the message that holds the map. */
+function isMapEntry({ options, nestedArray }: Protobuf.Type): boolean {
+  return Boolean(options?.map_entry ?? options?.mapEntry) && nestedArray.length === 0
 }
 
 function messageOfType(
