@@ -1,1 +1,1 @@
-export type { Codec } from '../codecs/codec.js'
+export { Codec, Codecs } from '../codecs/codec.js'
