@@ -64,7 +64,7 @@ export function showRecord(codecs: Codecs, source: Source, partition: number, at
 }
 
 /** The text of a record's key, or undefined if it has none that can be read. May throw `Pending`. */
-export function keyOf(codecs: Codecs, at: RecordCursor, channel: Channel | undefined): string | undefined {
+export function keyOf(codecs: Codecs, at: RecordCursor, channel?: Channel): string | undefined {
   try {
     return at.keyStart < 0 ? undefined : codecs.decodeKey(at.bytes, at.keyStart, at.keyEnd, channel)
   } catch (error) {

@@ -71,7 +71,7 @@ export function integerKeys(format: 'int' | 'long'): Keys {
 
 export function avroKeys(format: AvroFormat, writers: WriterSchemas): Keys {
   return {
-    decode: textKeys(writers).decode,
+    ...textKeys(writers),
     encode(key, id) {
       try {
         draft.length = 0

@@ -123,7 +123,7 @@ function partsOf(starts: readonly Part[], definition: JsonSchemaDefinition): Par
       add(target.node, target.document, certain)
     }
     for (const each of allOf) add(each, document, certain)
-    const dependent = Object.values((more.dependentSchemas ?? more.dependencies ?? {}) as object) as unknown[]
+    const dependent = Object.values(more.dependentSchemas ?? more.dependencies ?? {}) as unknown[]
     for (const each of [...anyOf, ...oneOf, more.then, more.else, ...dependent]) add(each, document, false)
   }
   for (const { node, document, certain } of starts) add(node, document, certain)

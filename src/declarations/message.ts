@@ -36,7 +36,8 @@ export interface Change<Row = unknown, Name extends string = string> extends Mes
   readonly previous: DeepReadonly<Row> | undefined
 }
 
-type ExtraFields<Given, Shape> = Given extends object ? Exclude<keyof Given, keyof Shape> : never
+type FieldOfAny<Shape> = Shape extends unknown ? keyof Shape : never
+type ExtraFields<Given, Shape> = Given extends object ? Exclude<keyof Given, FieldOfAny<Shape>> : never
 
 /** Intersected with a callback's type, makes it a compile error to return a field that `Shape` does not have. */
 export type NoExtraFields<Given, Shape> = [ExtraFields<Given, Shape>] extends [never]

@@ -2,19 +2,21 @@ import { badOption, checkOptions, optionalDuration, wholeNumber, type Duration }
 import { rolesOf, type InHeader, type Path, type Roles as RolePlaces } from './roles.js'
 import { isStandard, json, type Schema, type StandardSchema } from './schema.js'
 
+type Field<T> = NoInfer<Path<T>>
+
 /** UTF-8 text, Java's IntegerSerializer or LongSerializer, or an Avro schema. */
 export type KeyFormat = 'string' | 'int' | 'long' | Schema
 
 /** A role comes from a field, such as `'seq'` or `'meta.seq'`, or from a header: `{ header: 'seq' }`. */
-export interface TopicOptions<T, Roles = Path<T>> {
+export interface TopicOptions<T, Roles = Field<T>> {
   /** What gives the key of a record that has none. Default: `key`. */
-  readonly key?: (Roles & Path<T>) | InHeader
+  readonly key?: (Roles & Field<T>) | InHeader
   /** Default: `version`. */
-  readonly version?: Path<T> | InHeader
+  readonly version?: Field<T> | InHeader
   /** Default: `event_id`. */
-  readonly id?: (Roles & Path<T>) | InHeader
+  readonly id?: (Roles & Field<T>) | InHeader
   /** What gives event time. Default: the record's timestamp. */
-  readonly time?: Path<T> | InHeader
+  readonly time?: Field<T> | InHeader
   /** How a record's key is encoded. Default: `string`, which reads Avro keys too. */
   readonly keyFormat?: KeyFormat
   /** How many partitions the topic gets if Weir creates it. */
@@ -58,7 +60,7 @@ const OPTIONS = ['key', 'version', 'id', 'time', 'keyFormat', 'partitions']
 export function topic<const Name extends string, T, const Roles extends string = never>(
   name: Name,
   schema: Schema<T> | StandardSchema<T>,
-  options: TopicOptions<NoInfer<T>, Roles> = {},
+  options: TopicOptions<T, Roles> = {},
 ): Topic<Name, T, Roles> {
   checkOptions(`topic('${name}')`, options, OPTIONS)
   return declare('topic', name, schema, options)
@@ -68,7 +70,7 @@ export function topic<const Name extends string, T, const Roles extends string =
 export function table<const Name extends string, T>(
   name: Name,
   schema: Schema<T> | StandardSchema<T>,
-  options: TableOptions<NoInfer<T>> = {},
+  options: TableOptions<T> = {},
 ): Table<Name, T> {
   checkOptions(`table('${name}')`, options, [...OPTIONS, 'expireAfter'])
   const expireAfterMs = optionalDuration(`expireAfter of table('${name}')`, options.expireAfter)
