@@ -113,7 +113,7 @@ export class TablePages {
   private take(at: RecordCursor, partition: number): void {
     const { offset, timestamp } = at
     // A record whose key cannot be read stands for itself, after all others.
-    const name = `${keyOf(this.codecs, at) ?? `\uffff${offset}`}\0${partition}`
+    const name = `${keyOf(this.codecs, at, this.table) ?? `\uffff${offset}`}\0${partition}`
     if (name < this.floor || !this.isBelowCeiling(name)) return
     if (at.valueStart < 0) return this.remove(name)
     const group = this.groupOf?.(showRecord(this.codecs, sourceOf(this.table), partition, at).value)

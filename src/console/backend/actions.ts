@@ -45,7 +45,8 @@ export const actions: Handlers<Actions> = {
 
 /** `until` is required, so that it takes no letter that came after those which were shown. */
 async function settle(session: Session, args: Args, action: 'redrive' | 'drop'): Promise<number> {
-  const filter = { ...letterFilter(args), until: whole('until', args.until ?? '') }
+  const { channels } = session.project
+  const filter = { ...letterFilter(args), channels, until: whole('until', args.until ?? '') }
   const doing = `${action === 'drop' ? 'dropping' : 'redriving'} dead letters of`
   return change(session, args, doing, async ({ group }) => {
     const letters = await DeadLetters.open(await session.services(), group)
