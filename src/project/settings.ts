@@ -1,10 +1,10 @@
-import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { WeirError } from '../base/errors.js'
 import { badOption, checkOptions, parseDuration, wholeNumber } from '../base/options.js'
 import type { Config, RegistryConfig } from '../declarations/config.js'
 import { checkName } from '../declarations/topic.js'
 import { withoutSecrets } from './config-errors.js'
+import { configFile } from './folder.js'
 import { checkedBrokers, checkKafka, withSecurity } from './kafka-settings.js'
 import { importFile, placeOf } from './modules.js'
 import { checkRegistry, mergeRegistry } from './registry-settings.js'
@@ -23,8 +23,6 @@ export interface Settings {
   readonly memoryBytes: number
   readonly sessionTimeoutMs: number
 }
-
-const CONFIG_FILES = ['ts', 'mts', 'js', 'mjs', 'cjs'].map((extension) => `weir.config.${extension}`)
 
 /** The settings of the project in the current folder: its config file, overridden by the environment, then by `kafka`. */
 export async function loadSettings(kafka: Config['kafka'] = {}): Promise<Settings> {
@@ -54,10 +52,10 @@ export function registryVariables(): RegistryConfig {
 }
 
 export async function loadConfig(): Promise<Config> {
-  const file = CONFIG_FILES.find((name) => existsSync(name))
+  const file = configFile()
   if (!file) return {}
   const refusal = (path: string, error: unknown): WeirError => withoutSecrets(placeOf(path, error), error)
-  const exported = await importFile(resolve(file), refusal)
+  const exported = await importFile(file, refusal)
   const config = (exported.default ?? exported) as Config
   try {
     checkConfig(config)
