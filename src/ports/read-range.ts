@@ -1,6 +1,14 @@
+import { channel } from 'node:diagnostics_channel'
 import { EventEmitter, on } from 'node:events'
 import { RecordCursor } from '../records/record-cursor.js'
 import type { Engine, Position, Slice } from './engine.js'
+
+export interface Reached extends Position {
+  readonly end: number
+}
+
+/** Carries a `Reached` after each slice that is read, for commands that show their progress. */
+export const reading = channel('weir:reading')
 
 /**
  * The slices of a partition from an offset until `end` (which may be Infinity), with the next one fetched
@@ -29,6 +37,7 @@ export async function* readRange(
   try {
     for await (const [slice] of slices) {
       yield slice
+      reading.publish({ ...from, offset: slice.nextOffset, end } satisfies Reached)
       if (slice.nextOffset >= end) return
       if (--waiting <= 1) following.resume()
     }
