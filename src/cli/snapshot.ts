@@ -26,7 +26,7 @@ export async function snapshot(
   }
   await withJob(jobName, options, async ({ services, job, group }) => {
     const history = await openHistory(services.engine, group)
-    // The topic keeps the retention that it was created with, whatever the job says now.
+    // The topic keeps its retention until `weir topics apply`, whatever the job says now.
     const { retentionMs } = (await services.engine.describeTopics([history.undoTopic])).get(
       history.undoTopic,
     )!

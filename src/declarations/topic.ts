@@ -19,11 +19,13 @@ export interface TopicOptions<T, Roles = Field<T>> {
   readonly time?: Field<T> | InHeader
   /** How a record's key is encoded. Default: `string`, which reads Avro keys too. */
   readonly keyFormat?: KeyFormat
-  /** How many partitions the topic gets if Weir creates it. */
+  /** Weir creates the topic with this many, and `weir topics` compares it with them. */
   readonly partitions?: number
+  /** The same for how long Kafka keeps its records. Default: the broker's. */
+  readonly retention?: Duration | 'forever'
 }
 
-export interface TableOptions<T> extends TopicOptions<T> {
+export interface TableOptions<T> extends Omit<TopicOptions<T>, 'retention'> {
   /** The job that writes the table deletes a row that has not changed for this long. Default: never. */
   readonly expireAfter?: Duration
 }
@@ -34,6 +36,8 @@ interface Declared<Kind, Name, T> extends RolePlaces {
   readonly schema: Schema<T>
   readonly keyFormat: KeyFormat
   readonly partitions: number | undefined
+  /** As Kafka has it: -1 is for ever. */
+  readonly retentionMs: number | undefined
 }
 
 declare const roles: unique symbol
@@ -62,7 +66,7 @@ export function topic<const Name extends string, T, const Roles extends string =
   schema: Schema<T> | StandardSchema<T>,
   options: TopicOptions<T, Roles> = {},
 ): Topic<Name, T, Roles> {
-  checkOptions(`topic('${name}')`, options, OPTIONS)
+  checkOptions(`topic('${name}')`, options, [...OPTIONS, 'retention'])
   return declare('topic', name, schema, options)
 }
 
@@ -115,6 +119,10 @@ function declare<Kind extends string, Name extends string, T>(
     schema,
     keyFormat,
     ...rolesOf(where, schema, options),
+    retentionMs:
+      options.retention === 'forever'
+        ? -1
+        : optionalDuration(`retention of ${where}, unless it is 'forever',`, options.retention),
     partitions:
       options.partitions === undefined
         ? undefined

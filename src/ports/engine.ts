@@ -30,6 +30,10 @@ export interface Engine {
   describeTopics(names: readonly string[]): Promise<Map<string, TopicInfo>>
   /** Creates the missing ones, replicated as far as the cluster allows up to 3, and waits until they work. */
   createTopics(specs: readonly TopicSpec[]): Promise<void>
+  /** The `ALTERABLE_SETTINGS` in force for topics that exist. */
+  topicConfigs(names: readonly string[]): Promise<Map<string, TopicConfig>>
+  /** Sets the settings given and leaves the others, adds partitions up to the count given, and waits for both. */
+  alterTopic(change: TopicChange): Promise<void>
 
   /**
    * One offset for each partition, in order. `'end'` is the high watermark, which counts open transactions.
@@ -65,11 +69,21 @@ export interface Engine {
   close(): Promise<void>
 }
 
+/** Kafka's topic settings, such as `cleanup.policy`. */
+export type TopicConfig = Readonly<Record<string, string>>
+
+export const ALTERABLE_SETTINGS = ['cleanup.policy', 'retention.ms', 'max.message.bytes'] as const
+
+export interface TopicChange {
+  readonly name: string
+  readonly partitions?: number | undefined
+  readonly config: TopicConfig
+}
+
 export interface TopicSpec {
   readonly name: string
   readonly partitions: number
-  /** Kafka's topic settings, such as `cleanup.policy`. */
-  readonly config?: Readonly<Record<string, string>>
+  readonly config?: TopicConfig
 }
 
 export interface TopicInfo {

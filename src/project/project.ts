@@ -1,4 +1,3 @@
-import { resolve } from 'node:path'
 import { messageOf, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { isChannel, type Channel } from '../declarations/topic.js'
@@ -13,19 +12,22 @@ export interface Project {
   readonly settings: Settings
   readonly jobs: readonly JobFile[]
   readonly channels: readonly Channel[]
+  /** Each one that a file in `schemas/` exports, even if two have one name. */
+  readonly exported: readonly Channel[]
   channel(name: string): Channel
   /** The job that writes a table. */
   ownerOf(table: Channel): string | undefined
 }
 
-export async function loadProject(): Promise<Project> {
+export async function loadProject({ everyJob = false } = {}): Promise<Project> {
   refreshTypes()
   const settings = await loadSettings()
   const declared: unknown[] = []
-  for (const file of modulesIn(resolve('schemas'))) declared.push(...Object.values(await importFile(file)))
+  for (const file of modulesIn('schemas')) declared.push(...Object.values(await importFile(file)))
+  const exported = declared.filter(isChannel)
 
   // A job with a mistake in it should not keep anyone from looking at the data.
-  const jobs = await loadJobs((error) => log.warn(messageOf(error)))
+  const jobs = await loadJobs(everyJob ? undefined : (error) => log.warn(messageOf(error)))
   const owners = new Map<string, string>()
   for (const { job } of jobs) {
     const { tables, topics, subjects } = outputsOf(job)
@@ -41,6 +43,7 @@ export async function loadProject(): Promise<Project> {
     settings,
     jobs,
     channels: [...channels.values()],
+    exported,
     ownerOf: (table) => owners.get(table.name),
     channel(name) {
       const channel = channels.get(name)

@@ -52,9 +52,11 @@ export async function requireTopics(
 }
 
 export function specOf(channel: Channel, partitions = channel.partitions ?? DEFAULT_PARTITIONS): TopicSpec {
+  const retention =
+    channel.retentionMs === undefined ? undefined : { 'retention.ms': `${channel.retentionMs}` }
   return {
     name: channel.name,
     partitions,
-    config: channel.kind === 'table' ? { 'cleanup.policy': 'compact' } : {},
+    config: channel.kind === 'table' ? { 'cleanup.policy': 'compact' } : { ...retention },
   }
 }

@@ -5,7 +5,7 @@ export function command(parent: Command, usage: string, description: string, exa
     .command(usage)
     .description(description)
     .option('--json', 'print JSON Lines')
-    .addHelpText('after', `\nExample:\n  ${example}`)
+    .addHelpText('after', `\nExample:\n  ${example}\n\nExits with 0 on success, and with 1 on a failure.`)
 }
 
 export function jobCommand(...declaration: Parameters<typeof command>): Command {

@@ -42,7 +42,7 @@ function changeCommand(...declaration: Parameters<typeof command>): Command {
   return command(...declaration)
     .option('--compatibility <level>', `one of ${LEVELS.join(', ')}`, level, 'FULL_TRANSITIVE')
     .option('--allow-breaking <name...>', 'accept a breaking change to these subjects or schemas')
-    .addHelpText('after', '\nExits with 2 if a change is not compatible, and with 1 on any other failure.')
+    .addHelpText('after', 'Exits with 2 if a change is not compatible.')
 }
 
 function level(text: string): Level {

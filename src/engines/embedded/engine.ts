@@ -7,6 +7,8 @@ import type {
   MemberInfo,
   Position,
   Producer,
+  TopicChange,
+  TopicConfig,
   TopicInfo,
   TopicPartition,
   TopicSpec,
@@ -52,6 +54,14 @@ export class EmbeddedEngine implements Engine {
 
   createTopics(specs: readonly TopicSpec[]): Promise<void> {
     return this.store.write(() => specs.forEach((spec) => this.partitions.create(spec)))
+  }
+
+  topicConfigs(names: readonly string[]): Promise<Map<string, TopicConfig>> {
+    return this.read(() => new Map(names.map((name) => [name, this.partitions.configOf(name)])))
+  }
+
+  alterTopic(change: TopicChange): Promise<void> {
+    return this.store.write(() => this.partitions.alter(change))
   }
 
   listOffsets(partitions: readonly TopicPartition[], at: 'start' | 'end' | number): Promise<number[]> {

@@ -1,6 +1,15 @@
 import { randomUUID } from 'node:crypto'
 import { WeirError } from '../../base/errors.js'
-import type { Position, Slice, TopicInfo, TopicPartition, TopicSpec, Write } from '../../ports/engine.js'
+import type {
+  Position,
+  Slice,
+  TopicChange,
+  TopicConfig,
+  TopicInfo,
+  TopicPartition,
+  TopicSpec,
+  Write,
+} from '../../ports/engine.js'
 import { OffsetOutOfRange } from '../../ports/engine.js'
 import { eachRecord } from '../../ports/read-range.js'
 import { BATCH, openBatch, writeInt64 } from '../../records/batch.js'
@@ -19,7 +28,10 @@ export interface Extent {
 type BatchKey = ['batch', topic: string, partition: number, lastOffset: number, writtenAt: number]
 export type StoredBatch = Entry<BatchKey>
 
-type StoredTopic = Omit<TopicInfo, 'retentionMs'>
+/** `retention` is the `retention.ms` that it was given, if any. */
+type StoredTopic = Omit<TopicInfo, 'retentionMs'> & { readonly retention?: string | undefined }
+
+const DEFAULT_RETENTION = String(7 * 86_400_000)
 
 /** The topics of a store. Every method runs inside the store's `read` or `write`. */
 export class Partitions {
@@ -27,7 +39,10 @@ export class Partitions {
 
   describe(name: string): TopicInfo | undefined {
     const stored = this.store.get<StoredTopic>(['topic', name])
-    return stored && { ...stored, retentionMs: Infinity }
+    if (!stored) return undefined
+    const info = { ...stored, retentionMs: Infinity }
+    delete info.retention
+    return info
   }
 
   /** Settings that are not given have Kafka's defaults, but nothing expires. */
@@ -41,12 +56,32 @@ export class Partitions {
       expires: false,
       deleteRetentionMs: Number(config['delete.retention.ms'] ?? 86_400_000),
       maxBatchBytes: Number(config['max.message.bytes'] ?? 1_048_588),
+      retention: config['retention.ms'],
     } satisfies StoredTopic)
   }
 
-  topicOf({ topic, partition }: TopicPartition): TopicInfo {
-    const info = this.describe(topic)
-    if (!info) throw new WeirError(`The topic ${topic} does not exist in the embedded engine.`)
+  configOf(name: string): TopicConfig {
+    const { compacted, retention = DEFAULT_RETENTION, maxBatchBytes } = this.stored(name)
+    return {
+      'cleanup.policy': compacted ? 'compact' : 'delete',
+      'retention.ms': retention,
+      'max.message.bytes': String(maxBatchBytes),
+    }
+  }
+
+  alter({ name, partitions = 0, config }: TopicChange): void {
+    const stored = this.stored(name)
+    this.store.put(['topic', name], {
+      ...stored,
+      partitions: Math.max(stored.partitions, partitions),
+      compacted: config['cleanup.policy']?.includes('compact') ?? stored.compacted,
+      maxBatchBytes: Number(config['max.message.bytes'] ?? stored.maxBatchBytes),
+      retention: config['retention.ms'] ?? stored.retention,
+    } satisfies StoredTopic)
+  }
+
+  topicOf({ topic, partition }: TopicPartition): StoredTopic {
+    const info = this.stored(topic)
     if (partition >= 0 && partition < info.partitions) return info
     throw new WeirError(`The topic ${topic} has ${info.partitions} partitions, so no partition ${partition}.`)
   }
@@ -108,5 +143,11 @@ export class Partitions {
       offset = slice.nextOffset
       if (found !== undefined || offset === slice.readableEnd) return found ?? offset
     }
+  }
+
+  private stored(name: string): StoredTopic {
+    const stored = this.store.get<StoredTopic>(['topic', name])
+    if (!stored) throw new WeirError(`The topic ${name} does not exist in the embedded engine.`)
+    return stored
   }
 }

@@ -8,6 +8,7 @@ import { eachOpenTransaction } from './open-transactions.js'
 import { followOn } from './reading/follower.js'
 import { metadata } from './requests/metadata.js'
 import { type KafkaSettings, parseBrokers } from './settings.js'
+import { alterTopic, topicConfigs } from './topic-changes.js'
 import { createTopics, describeTopics } from './topics.js'
 import { openProducer } from './writing/producer.js'
 
@@ -31,6 +32,8 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
       (await pool.retry(() => cluster.askAny(metadata('all')))).topics.map(({ name }) => name),
     describeTopics: (names) => describeTopics(cluster, names),
     createTopics: (specs) => createTopics(cluster, specs),
+    topicConfigs: (names) => topicConfigs(cluster, names),
+    alterTopic: (change) => alterTopic(cluster, change),
     listOffsets: (partitions, at) => listOffsets(cluster, partitions, at),
     committedOffsets: async (...query) =>
       (await committedPositions(cluster, ...query)).map((at) => at?.offset),

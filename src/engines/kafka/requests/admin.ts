@@ -3,7 +3,7 @@ import { stock, type StockRequest } from '../network/kafkajs.js'
 import type { Address } from '../settings.js'
 import { byTopic } from './by-topic.js'
 
-const TOPIC_RESOURCE = 2
+export const TOPIC_RESOURCE = 2
 const CREATION_WAIT_MS = 5000
 
 export type CoordinatorKind = 'group' | 'transaction'
@@ -41,6 +41,11 @@ export function createTopics(
     configEntries: Object.entries(config).map(([name, value]) => ({ name, value })),
   }))
   return stock('CreateTopics', 3, { topics, timeout: CREATION_WAIT_MS }, CREATION_WAIT_MS)
+}
+
+export function createPartitions(topic: string, count: number): StockRequest<{ topicErrors: Outcome[] }> {
+  const fields = { topicPartitions: [{ topic, count }], timeout: CREATION_WAIT_MS }
+  return stock('CreatePartitions', 1, fields, CREATION_WAIT_MS)
 }
 
 export function describeConfigs(
