@@ -3,6 +3,7 @@ import { serveConsole } from '../console/serve.js'
 import { variable } from '../project/variables.js'
 import { interruptible } from './interruption.js'
 import { print } from './output.js'
+import { Sources } from './watch/sources.js'
 
 export interface ConsoleOptions {
   readonly json?: boolean
@@ -14,7 +15,7 @@ export interface ConsoleOptions {
 
 export async function runConsole(options: ConsoleOptions): Promise<void> {
   const { json, host, port, token = variable('WEIR_CONSOLE_TOKEN'), allowHost = [] } = options
-  const serving = await serveConsole({ host, port, token, allowHost })
+  const serving = await serveConsole({ host, port, token, allowHost }, new Sources())
   const { url } = serving
   await interruptible(
     async (signal) => {

@@ -2,22 +2,27 @@ import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { log } from '../base/log.js'
 import type { Answer, Args, Call, Order, Reply } from './backend/messages.js'
-import { sourcesStamp } from './sources.js'
 
 const EXIT_MS = 5000
+
+export interface Sources {
+  /** The project's files that have changed since the last call. */
+  changes(retry: boolean): readonly string[]
+}
 
 /**
  * The project's code runs in a process of its own, which is replaced when a file changes: Node cannot unload a
  * module. It also keeps a long read, or a file that crashes, from taking the server with it.
  */
 export class Backends {
-  private current: { readonly stamp: string; readonly backend: Backend } | undefined
-  private choosing: Promise<Backend> | undefined
+  private current: Backend | undefined
   /** By job and region. A second command would fence the first. */
   private readonly acting = new Map<string, Promise<Answer>>()
 
-  async read(name: string, args: Args, signal?: AbortSignal): Promise<Answer> {
-    return (await this.fresh()).call({ kind: 'read', name, args }, signal)
+  constructor(private readonly sources: Sources) {}
+
+  read(name: string, args: Args, signal?: AbortSignal): Promise<Answer> {
+    return this.fresh().call({ kind: 'read', name, args }, signal)
   }
 
   /** It runs to its end, even if whoever asked has gone. */
@@ -25,7 +30,7 @@ export class Backends {
     const target = JSON.stringify([args.job, args.region])
     if (this.acting.has(target))
       return { kind: 'refused', error: 'Another change to this job is under way. Wait for it to end.' }
-    const answer = this.fresh().then((backend) => backend.call({ kind: 'act', name, args }))
+    const answer = this.fresh().call({ kind: 'act', name, args })
     this.acting.set(target, answer)
     return answer.finally(() => this.acting.delete(target))
   }
@@ -33,19 +38,24 @@ export class Backends {
   async close(): Promise<void> {
     if (this.acting.size > 0) log.info('waiting for a change that is under way; signal again to quit at once')
     await Promise.all(this.acting.values())
-    await this.current?.backend.end()
+    await this.current?.end()
   }
 
-  private fresh(): Promise<Backend> {
-    return (this.choosing ??= this.choose().finally(() => (this.choosing = undefined)))
+  private fresh(): Backend {
+    if (this.changed() || !this.current?.alive) {
+      this.current?.retire()
+      this.current = new Backend()
+    }
+    return this.current
   }
 
-  private async choose(): Promise<Backend> {
-    const stamp = await sourcesStamp()
-    const { current } = this
-    if (current?.stamp === stamp && current.backend.alive) return current.backend
-    current?.backend.retire()
-    return (this.current = { stamp, backend: new Backend() }).backend
+  private changed(): boolean {
+    try {
+      return this.sources.changes(true).length > 0
+    } catch {
+      // A build or a checkout may take a folder away for a moment. Loading the project says what is wrong.
+      return true
+    }
   }
 }
 

@@ -5,7 +5,7 @@ import { hostname } from 'node:os'
 import { getRequestListener } from '@hono/node-server'
 import { messageOf, WeirError } from '../base/errors.js'
 import { consoleApp, type Access } from './app.js'
-import { Backends } from './backends.js'
+import { Backends, type Sources } from './backends.js'
 import { isLoopback } from './guards.js'
 
 const TOKEN = /^[!-~]{16,512}$/
@@ -24,10 +24,10 @@ export interface Serving {
   close(): Promise<void>
 }
 
-export async function serveConsole(options: ServeOptions): Promise<Serving> {
+export async function serveConsole(options: ServeOptions, sources: Sources): Promise<Serving> {
   const host = checkedHost('--host', options.host)
   const access = accessOf({ ...options, host })
-  const backends = new Backends()
+  const backends = new Backends(sources)
   const listener = getRequestListener(consoleApp(backends, access).fetch)
   const server = createServer((request, response) => void listener(request, response))
   await once(server.listen(options.port, host), 'listening').catch((error: unknown) => {
