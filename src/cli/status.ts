@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { StatusReader, type JobStatus } from '../admin/status/index.js'
 import { messageOf, Outage, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { parseDuration } from '../base/options.js'
 import { formatTime } from '../base/time.js'
+import { lagLimit, type LagLimit } from '../declarations/bounds.js'
+import type { Job } from '../declarations/job.js'
 import { checkName } from '../declarations/topic.js'
 import { openEngine } from '../project/engines.js'
 import { loadJobs, selectJobs } from '../project/jobs.js'
@@ -29,19 +30,24 @@ export async function status(name: string | undefined, options: StatusOptions): 
   if (watch && options.check)
     throw new WeirError('--watch never ends, so it has no exit code. Leave out --check.')
   if (region !== undefined) checkName('--region', region, 50)
-  const judge = lagLimit(maxLag)
+  const lag =
+    maxLag === undefined ? maxLag : lagLimit('--max-lag', /^\d+$/.test(maxLag) ? Number(maxLag) : maxLag)
   refreshTypes()
   const settings = await loadSettings()
   const { jobs, complete } = await findJobs(name, region)
 
   const engine = await openEngine(settings)
-  const reader = new StatusReader(engine, jobs, { jobs: name === undefined ? undefined : [name], region })
-  const read = async (): Promise<JobStatus[]> => (await reader.read()).map(judge)
+  const reader = new StatusReader(
+    engine,
+    jobs.map((job) => withLag(job, lag)),
+    { jobs: name === undefined ? undefined : [name], region },
+  )
   const lines = (statuses: readonly JobStatus[]): string[] =>
     json ? statuses.map((status) => JSON.stringify(status)) : statusLines(statuses, name !== undefined)
   try {
-    if (watch) return await keepShowing(async () => lines(await read()), json).catch(ignoreClosedOutput)
-    const statuses = await read()
+    if (watch)
+      return await keepShowing(async () => lines(await reader.read()), json).catch(ignoreClosedOutput)
+    const statuses = await reader.read()
     if (!complete || statuses.some(({ state }) => state === 'unknown')) process.exitCode = 1
     else if (check && statuses.some(({ problems }) => problems.length > 0)) process.exitCode = NEEDS_ATTENTION
     await print(lines(statuses)).catch(ignoreClosedOutput)
@@ -66,15 +72,9 @@ async function findJobs(name: string | undefined, region: string | undefined) {
   return { jobs: files.map(({ job }) => job), complete: name !== undefined || faults.length === 0 }
 }
 
-/** Gives a function that adds a problem to a status whose lag is over the limit. */
-function lagLimit(text: string | undefined): (status: JobStatus) => JobStatus {
-  if (text === undefined) return (status) => status
-  const [measure, most]: ['records' | 'ms', number] = /^\d+$/.test(text)
-    ? ['records', Number(text)]
-    : ['ms', parseDuration('--max-lag, unless it is a number of records,', text)]
-  const problem = { kind: 'lag', text: `Its lag is over ${text}.` } as const
-  return (status) =>
-    (status.lag?.[measure] ?? 0) > most ? { ...status, problems: [...status.problems, problem] } : status
+/** The same job with another lag alarm, which holds whether or not the job runs on request. */
+function withLag(job: Job, lag: LagLimit | undefined): Job {
+  return lag ? { ...job, alarms: { ...job.alarms, lag: { ...lag, always: true } } } : job
 }
 
 /** Until a signal ends it. An outage is shown, and waited out. */

@@ -3,6 +3,8 @@ import { Outage, WeirError } from '../base/errors.js'
 import { Fifo } from '../base/fifo.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Services } from '../project/services.js'
+import { headersFrom } from '../runtime/outgoing.js'
+import { startTracing } from '../tracing/index.js'
 import { Courier, MARK_BYTES, UnknownOutcome, type Load } from './courier.js'
 import type { Draft } from './drafts.js'
 import type { Link } from './link.js'
@@ -31,6 +33,7 @@ export class Publisher {
   private readonly queue = new Fifo<Call>()
   private readonly courier: Courier
   private readonly targets: Targets
+  private readonly tracing = startTracing()
   private bytes = 0
   private draining = false
 
@@ -44,6 +47,17 @@ export class Publisher {
   }
 
   publish(channel: Channel, drafts: readonly Draft[]): Promise<void> {
+    if (!this.tracing) return this.enqueue(channel, drafts)
+    return this.tracing.then((tracing) =>
+      tracing.sending(channel.name, (headers) => this.enqueue(channel, withHeaders(drafts, headers))),
+    )
+  }
+
+  close(): Promise<void> {
+    return this.courier.close()
+  }
+
+  private enqueue(channel: Channel, drafts: readonly Draft[]): Promise<void> {
     return new Promise((resolve, reject) => {
       if (drafts.length === 0) return resolve()
       const bytes = drafts.reduce((sum, draft) => sum + draft.bytes, 0)
@@ -61,10 +75,6 @@ export class Publisher {
       })
       if (!this.draining) void this.drain()
     })
-  }
-
-  close(): Promise<void> {
-    return this.courier.close()
   }
 
   private async drain(): Promise<void> {
@@ -144,4 +154,14 @@ function refusal(error: unknown): WeirError {
 
 function notPublished(error: unknown): Outage {
   return new Outage(`Nothing of this call was published. ${(error as Error).message}`, { cause: error })
+}
+
+/** The drafts of one call have the same headers. A trace that the caller has named in them stands. */
+function withHeaders(drafts: readonly Draft[], trace: Readonly<Record<string, string>>): readonly Draft[] {
+  const own = drafts[0]?.headers ?? []
+  if (own.some(([name]) => Object.hasOwn(trace, name))) return drafts
+  const headers = [...own, ...headersFrom(trace)]
+  // As JSON they take no less room than in a record.
+  const added = JSON.stringify(trace).length
+  return drafts.map((draft) => ({ ...draft, headers, bytes: draft.bytes + added }))
 }

@@ -9,6 +9,14 @@ import {
   wholeNumber,
   type Duration,
 } from '../base/options.js'
+import {
+  alarmsOf,
+  limitsOf,
+  type AlarmOptions,
+  type Alarms,
+  type LimitOptions,
+  type Limits,
+} from './bounds.js'
 import type { Intake } from './intake.js'
 import type { MessageOf } from './message.js'
 import type { ServiceId, ServiceOf } from './token.js'
@@ -58,6 +66,10 @@ export interface JobOptions<From, Inject> {
   readonly history?: { readonly every?: Duration; readonly keep?: Duration }
   /** Names of stored state that no operator uses any more, to be deleted. */
   readonly dropState?: readonly string[]
+  /** What the job may use: records a second, calls in flight, and memory for state. */
+  readonly limits?: LimitOptions
+  /** When to warn of lag, parked messages, dead letters and unread records near the end of retention. */
+  readonly alarms?: AlarmOptions
 }
 
 export interface Job<From = Inputs, Inject = Injections> {
@@ -75,8 +87,15 @@ export interface Job<From = Inputs, Inject = Injections> {
   readonly timeoutMs: number
   readonly history: { readonly everyMs: number; readonly keepMs: number }
   readonly dropState: readonly string[]
+  readonly limits: Limits
+  readonly alarms: Alarms
   /** Fills `from.inbox` from outside Kafka. */
   readonly intake?: Intake
+}
+
+/** What it takes to tell how a job stands. It is plain data, and can pass between threads. */
+export interface JobOutline extends Pick<Job, 'name' | 'start' | 'perRegion' | 'onRequest' | 'alarms'> {
+  readonly from: Readonly<Record<string, Pick<Channel, 'name' | 'kind'>>>
 }
 
 const OPTIONS = [
@@ -93,6 +112,8 @@ const OPTIONS = [
   'timeout',
   'history',
   'dropState',
+  'limits',
+  'alarms',
 ]
 
 /** Declares a consumer. Export it as the default of a file in `jobs/`. */
@@ -130,6 +151,8 @@ export function job<const From extends Inputs, const Inject extends Injections =
     timeoutMs: parseDuration(`timeout of ${where}`, options.timeout ?? '30s'),
     history: historyOf(where, options.history),
     dropState,
+    limits: limitsOf(where, options.limits),
+    alarms: alarmsOf(where, options.alarms),
   }
 }
 

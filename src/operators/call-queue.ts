@@ -2,6 +2,7 @@ import { backoffMs, Calls, type Signalled } from '../base/calls.js'
 import { messageOf } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import type { Message } from '../declarations/message.js'
+import { tracing } from '../tracing/index.js'
 import { Attempt, type AttemptHost } from './attempt.js'
 import type { CallSettings } from './call-options.js'
 import { Dispatcher, retryAfterMs } from './dispatcher.js'
@@ -46,7 +47,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     const queues = (this.queues = new KeyQueues(step, step.heldFormat<M>()))
     const most = Math.max(MOST_QUEUED, settings.concurrency * 2)
     const attemptFor = (key: string) => this.queues.first(key)?.work
-    this.dispatcher = step.shared((share) => new Dispatcher(settings, share))
+    this.dispatcher = step.shared((share) => new Dispatcher(settings, share, step.callTerms?.limit))
     this.calls = new Calls(settings.timeoutMs, step.signal)
     this.callable = handlers.afterCommit ? -1 : Infinity
     this.retries = step.delays(
@@ -141,7 +142,10 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
   }
 
   call({ message, place, tries }: Attempt<M, Result>, call: Signalled): Result | PromiseLike<Result> {
-    return this.handlers.call(message!, call, place.serial, tries)
+    const { step, handlers } = this
+    if (!tracing) return handlers.call(message!, call, place.serial, tries)
+    const make = () => handlers.call(message!, call, place.serial, tries)
+    return tracing.call(step.callTerms?.job ?? '', step.name, message!, call.signal, make)
   }
 
   resolved(attempt: Attempt<M, Result>): void {
@@ -200,6 +204,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
       warnRarely(
         `the calls of ${step.name} are failing, and wait for their service: ${messageOf(error)}`,
         step.name,
+        step.callTerms?.job,
       )
       wait = Math.min(Math.max(wait, OUTAGE_WAIT_MS.least), OUTAGE_WAIT_MS.most)
     } else if (++attempt.strikes >= settings.retry.attempts) {

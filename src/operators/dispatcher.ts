@@ -1,5 +1,6 @@
 import { Outage } from '../base/errors.js'
 import { Fifo } from '../base/fifo.js'
+import type { CallLimit } from './call-limit.js'
 import type { CallSettings } from './call-options.js'
 
 /** First tries that fail, with no later call succeeding, before the service is taken to be down. */
@@ -45,6 +46,7 @@ export class Dispatcher {
   constructor(
     private readonly settings: CallSettings,
     share: number,
+    private readonly limit?: CallLimit,
   ) {
     this.cap = this.most = Math.max(1, Math.floor(settings.concurrency * share))
     this.gapMs = 1000 / (settings.rate * share)
@@ -57,8 +59,11 @@ export class Dispatcher {
 
   pump(): void {
     for (let next; this.inFlight + 1 <= this.cap && (next = this.waiting.peek())?.caller.mayStart();) {
+      if (this.limit?.hasRoom(this.pumpAgain) === false) return
       if ((this.gapMs > 0 || this.heldUntil !== undefined) && !this.takeTurn(next.caller)) return
-      if (this.waiting.shift()!.start(this.turns++)) this.inFlight++
+      if (!this.waiting.shift()!.start(this.turns++)) continue
+      this.inFlight++
+      this.limit?.started()
     }
   }
 
@@ -90,8 +95,11 @@ export class Dispatcher {
     return outage
   }
 
+  private readonly pumpAgain = (): void => this.pump()
+
   private ended(): void {
     this.inFlight--
+    this.limit?.ended()
     this.pump()
   }
 

@@ -4,6 +4,7 @@ import type { Schema } from '../declarations/schema.js'
 import type { Table, Topic } from '../declarations/topic.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
+import type { CallTerms } from './call-limit.js'
 import type { Fact } from './facts.js'
 
 /** Links a message to the record that it came from. Copying a message with `...` keeps the link. */
@@ -15,6 +16,8 @@ export const SERIAL_PART = 'serial'
 /** What the runtime gives an operator, in one task. All that it does through this commits together. */
 export interface Step<Out> extends StepState, StepMessages, StepScheduling, StepReports {
   readonly name: string
+  /** Unset where no call can be made. */
+  readonly callTerms?: CallTerms
   emit(message: Out): void
   /** Takes the place of the operator's first store. */
   turnstile(expireAfterMs?: number): Turnstile<Out>

@@ -9,10 +9,13 @@ export interface JobFile {
 }
 
 /** Every job that a file in `jobs/` exports. A file that fails to load goes to `broken`, if it is given. */
-export async function loadJobs(broken?: (error: unknown) => void): Promise<JobFile[]> {
+export async function loadJobs(
+  broken?: (error: unknown, path: string) => void,
+  paths: readonly string[] = modulesIn(resolve('jobs')),
+): Promise<JobFile[]> {
   const jobs = new Map<string, JobFile>()
-  for (const path of modulesIn(resolve('jobs'))) {
-    const exported = await importFile(path).catch(broken)
+  for (const path of paths) {
+    const exported = await importFile(path).catch(broken && ((error) => broken(error, path)))
     const file = relative('.', path)
     for (const job of Object.values(exported ?? {}).filter(isJob)) {
       const other = jobs.get(job.name)

@@ -25,9 +25,7 @@ export class IntakeRunner {
     const late = new AbortController()
     addAbortListener(stop, () => setTimeout(() => late.abort(), GRACE_MS).unref())
     try {
-      await persist(`${this.job.name} takes nothing in for now`, stop, () =>
-        this.pump(plan, stop, late.signal),
-      )
+      await persist(this.job.name, 'takes nothing in for now', stop, () => this.pump(plan, stop, late.signal))
     } catch (error) {
       if (!late.signal.aborted) throw error
     } finally {

@@ -4,8 +4,10 @@ import { requireTopics, type Services } from '../project/services.js'
 import { FailureLimits } from '../runtime/failure-limits.js'
 import { LocalStates } from '../runtime/local-states.js'
 import type { Plan } from '../runtime/plan.js'
-import { noFigures, type Figures } from '../runtime/tally.js'
+import { noFigures } from '../runtime/tally.js'
 import { Tenure } from '../runtime/tenure.js'
+import { Throttle } from '../runtime/throttle.js'
+import type { HostStatus } from './host-status.js'
 import { IntakeRunner } from './intake-runner.js'
 import type { LoadedJob } from './loaded-jobs.js'
 import { persist } from './persist.js'
@@ -23,14 +25,6 @@ export interface Assignment extends Share {
   readonly createTopics: boolean
 }
 
-export interface HostStatus {
-  readonly busy: boolean
-  /** Of all that this thread has committed. */
-  readonly figures: Figures
-  /** Messages that operators hold. */
-  readonly waiting: number
-}
-
 /** One job in one worker thread, from one generation to the next. */
 export class JobHost {
   private readonly totals = noFigures()
@@ -38,6 +32,8 @@ export class JobHost {
   private readonly intake: IntakeRunner | undefined
   private states: LocalStates | undefined
   private tenure: Tenure | undefined
+  private tasks = 0
+  private steadySince: number | undefined
   private serving: Promise<unknown> = Promise.resolve()
   private suspended = new AbortController()
 
@@ -56,7 +52,8 @@ export class JobHost {
     const states = (this.states ??= new LocalStates(assignment.folder))
     const { engine } = this.services
     const betweenCommits = () => this.tenure?.committing?.catch(() => {})
-    this.tenure = undefined
+    this.tenure = this.steadySince = undefined
+    this.tasks = assignment.partitions.length
     const work = assignment.standbys.map((partition) =>
       standBy(states, { ...assignment, engine, partition, signal, betweenCommits }),
     )
@@ -68,6 +65,7 @@ export class JobHost {
 
   async suspend(commit: boolean): Promise<void> {
     this.suspended.abort()
+    this.tasks = 0
     this.tenure?.end(commit)
     await this.serving
   }
@@ -78,8 +76,19 @@ export class JobHost {
   }
 
   status(): HostStatus {
-    const waiting = this.tenure?.tasks.reduce((sum, { task }) => sum + task.waiting, 0) ?? 0
-    return { busy: Boolean(this.tenure?.busy || this.intake?.busy), figures: this.totals, waiting }
+    const { tenure, tasks, totals: figures } = this
+    const open = tenure?.tasks.map(({ task }) => task) ?? []
+    const restoring = Math.max(tasks - open.length, 0)
+    this.steadySince = restoring > 0 ? undefined : (this.steadySince ?? Date.now())
+    return {
+      busy: Boolean(tenure?.busy || this.intake?.busy),
+      figures,
+      waiting: open.reduce((sum, task) => sum + task.waiting, 0),
+      tasks,
+      restoring,
+      steadyMs: tasks === 0 ? Infinity : Date.now() - (this.steadySince ?? Date.now()),
+      stateBytes: open.reduce((sum, task) => sum + task.state.cells.bytesUsed, 0),
+    }
   }
 
   private async keepServing(
@@ -94,10 +103,15 @@ export class JobHost {
       const found = await requireTopics(this.services, [topic], assignment.createTopics)
       topics.set(topic.name, found.get(topic.name)!)
     }
-    const context = { ...loaded, plan: { ...assignment.plan, topics }, codecs, limits, addTopic }
-    await persist(`${loaded.job.name} goes back to its last commit`, suspended, () => {
+    const { rate } = loaded.job.limits
+    const tasks = assignment.partitions.length
+    const throttle =
+      rate < Infinity ? new Throttle((rate * tasks) / assignment.plan.partitions, tasks) : undefined
+    const context = { ...loaded, plan: { ...assignment.plan, topics }, codecs, limits, addTopic, throttle }
+    await persist(loaded.job.name, 'goes back to its last commit', suspended, () => {
       this.tenure = new Tenure({ ...assignment, engine, context, states, totals, working })
-      return this.tenure.run()
+      // A task that throws has not said that it is done.
+      return this.tenure.run().finally(working)
     })
   }
 }

@@ -4,14 +4,13 @@ import type { Engine, GroupMember, Membership, TopicPartition } from '../ports/e
 import { Control } from '../runtime/control.js'
 import type { Plan } from '../runtime/plan.js'
 import { catchUp } from '../runtime/progress.js'
-import { addFigures, noFigures } from '../runtime/tally.js'
 import { savedPartitions } from '../state/files.js'
 import { fenceAbandoned, transactionalIdOf } from './fencing.js'
 import { assignGroup, type Claim } from './group-assignment.js'
 import { watchHalts, type Halt } from './halts.js'
-import type { HostStatus } from './job-host.js'
+import { addStatus, noStatus, type HostStatus } from './host-status.js'
 import type { Slot } from './slot.js'
-import { unlessGone, type Thread } from './thread.js'
+import { ThreadGone, unlessGone, type Thread } from './thread.js'
 import { shareOut, statesOf, type Share } from './thread-shares.js'
 import type { Threads } from './threads.js'
 
@@ -23,7 +22,7 @@ export interface JobRunnerOptions {
   readonly engine: Engine
   readonly threads: Threads
   /** The threads that the job may use, in order of preference. */
-  readonly threadOrder: readonly number[]
+  threadOrder(): readonly number[]
   readonly slot: Slot
   readonly memoryBytes: number
   readonly sessionTimeoutMs: number
@@ -39,8 +38,11 @@ export class JobRunner {
   private generation = -1
   private shares = new Map<string, Share>()
   private readonly used = new Set<Thread>()
-  private serving = false
-  private paused = false
+  /** What threads that are gone had done. */
+  private past = noStatus()
+  private last: HostStatus | undefined
+  serving = false
+  halt: Halt | undefined
   private readonly stopping = new AbortController()
   /** Changes of assignment are carried out one after another. */
   private changes: Promise<unknown> = Promise.resolve()
@@ -69,12 +71,13 @@ export class JobRunner {
   /** A halted job is out of its group, which is how a command knows that it has stopped. */
   private obey(halt: Halt | undefined): void {
     const { job } = this.plan
-    this.paused = halt === 'paused'
+    this.halt = halt
     if (halt)
       log.info(
         halt === 'paused'
           ? `${job} is paused. \`weir resume ${job}\` sets it going.`
           : `${job} waits for a command`,
+        job,
       )
     void this.inTurn(async () => {
       if (!halt) return void (this.member ??= this.stopped ? undefined : this.join())
@@ -94,7 +97,14 @@ export class JobRunner {
       userData: () => Buffer.from(JSON.stringify(this.claim())),
       assign: (candidates) => assignGroup(this.plan, candidates, this.options.standby),
       assigned: (member, partitions) =>
-        void this.inTurn(async () => this.member === own && this.serve(member, partitions)),
+        void this.inTurn(
+          async () =>
+            this.member === own &&
+            this.serve(member, partitions).catch((error: unknown) => {
+              unlessGone(error)
+              this.restart()
+            }),
+        ),
       revoked: (lost) => this.inTurn(() => this.suspend(!lost)),
       failed: (error) => this.options.failed(error),
     })
@@ -111,14 +121,21 @@ export class JobRunner {
     }
   }
 
-  /** Gives the tasks up and takes them again, from their last commit. */
-  restart(): void {
-    if (!this.stopped) this.member?.rejoin()
+  /** Gives the tasks up and takes them again, from their last commit, but not before `ready`. */
+  restart(ready: Promise<unknown> = Promise.resolve()): void {
+    if (this.stopped) return
+    this.serving = false
+    void this.inTurn(() => ready)
+    this.member?.rejoin()
+  }
+
+  uses(thread: Thread): boolean {
+    return this.used.has(thread)
   }
 
   /** Waits until the group has committed all that the inputs hold now, or the job stops. Returns their ends. */
   caughtUp(): Promise<number[]> {
-    return catchUp(this.options.engine, this.plan, this.stopping.signal, () => this.paused).catch(
+    return catchUp(this.options.engine, this.plan, this.stopping.signal, () => this.halt === 'paused').catch(
       (error: unknown) => {
         if (!this.stopped) this.options.failed(error)
         return []
@@ -126,41 +143,50 @@ export class JobRunner {
     )
   }
 
-  async status(): Promise<HostStatus> {
+  async isBusy(): Promise<boolean> {
     const { serving } = this
-    const hosts = await this.onThreads((thread) => thread.call('status', this.plan.job))
-    return {
-      busy: !this.paused && (!serving || !this.serving || hosts.some((host) => host.busy)),
-      figures: hosts.reduce((sum, host) => addFigures(sum, host.figures), noFigures()),
-      waiting: hosts.reduce((sum, host) => sum + host.waiting, 0),
-    }
+    await this.onThreads((thread) => thread.refresh())
+    return this.halt !== 'paused' && (!serving || !this.serving || this.status().busy)
   }
 
-  /** Commits, leaves the group, and saves its state. Returns the last status. */
-  async stop(): Promise<HostStatus> {
+  /** As its threads last told, which is about a second ago unless they are stuck. */
+  status(): HostStatus {
+    if (this.last) return this.last
+    const told = [...this.used]
+      .flatMap(({ latest }) => latest.get(this.plan.job) ?? [])
+      .reduce(addStatus, this.past)
+    const tasks = this.serving ? [...this.shares.values()].flatMap(({ partitions }) => partitions).length : 0
+    const untold = Math.max(tasks - told.tasks, 0)
+    const restoring = Math.min(told.restoring + untold, tasks)
+    return { ...told, tasks, restoring, steadyMs: restoring > 0 ? 0 : told.steadyMs }
+  }
+
+  /** Commits, leaves the group, and saves its state. */
+  async stop(): Promise<void> {
     this.stopping.abort()
     clearInterval(this.partitionCheck)
     await this.inTurn(() => this.suspend(true))
-    const [status] = await Promise.all([this.status(), this.member?.leave()])
+    await Promise.all([this.onThreads((thread) => thread.refresh()), this.member?.leave()])
+    this.last = { ...this.status(), stateBytes: 0 }
     await this.onThreads((thread) => thread.call('release', this.plan.job, []))
-    return status
   }
 
   private async serve(member: Membership, assigned: readonly TopicPartition[]): Promise<void> {
     if (this.stopped) return
-    const { threads, threadOrder, slot, memoryBytes, skipMissing, createTopics } = this.options
+    const { threads, slot, memoryBytes, skipMissing, createTopics } = this.options
     const { plan } = this
     this.generation = member.generation
+    const threadOrder = this.options.threadOrder()
     this.shares = shareOut(plan, assigned, threadOrder.map(String), this.shares)
     const { owned, followed } = this.claim()
     const standingBy = followed.length > 0 ? `, and standing by for ${followed.length}` : ''
-    log.info(`${plan.job}: running ${owned.length} of ${plan.partitions} partitions${standingBy}`)
+    log.info(`${plan.job}: running ${owned.length} of ${plan.partitions} partitions${standingBy}`, plan.job)
     this.fence(member)
 
     const shares = new Map(
       await Promise.all(
         [...this.shares].map(
-          async ([id, share]) => [await threads.ready(Number(id)), { id, ...share }] as const,
+          async ([id, share]) => [await threads.ready(Number(id), plan.job), { id, ...share }] as const,
         ),
       ),
     )
@@ -169,6 +195,9 @@ export class JobRunner {
       const share = shares.get(thread)
       return thread.call('release', plan.job, share ? statesOf(share) : [])
     })
+    if (!threadOrder.includes(threads.ownThreadOf(plan.job))) await threads.dismissOwn(plan.job)
+    // A thread may have been lost while this job waited for it.
+    if ([...shares.keys()].some(({ gone }) => gone)) throw new ThreadGone()
     const budget = Math.min(memoryBytes / (owned.length + followed.length), MAX_TASK_BYTES)
     const common = { plan, member, folder: slot.folder, budget, skipMissing, createTopics }
     for (const [thread, { id, ...share }] of shares) {
@@ -185,7 +214,8 @@ export class JobRunner {
   private fence(member: Membership): void {
     const writing = [...this.shares].flatMap(([id, { partitions }]) => (partitions.length > 0 ? [id] : []))
     fenceAbandoned(this.options.engine, member, writing).catch((error: unknown) => {
-      if (!(error instanceof Outage || this.stopped)) warnRarely(`${this.plan.job}: ${messageOf(error)}`)
+      if (!(error instanceof Outage || this.stopped))
+        warnRarely(`${this.plan.job}: ${messageOf(error)}`, undefined, this.plan.job)
     })
   }
 
@@ -203,7 +233,8 @@ export class JobRunner {
         ({ name, partitions }) => partitions > topics.get(name)!.partitions,
       )
       if (grown.length === 0) return
-      for (const { name, partitions } of grown) log.info(`${job}: ${name} now has ${partitions} partitions`)
+      for (const { name, partitions } of grown)
+        log.info(`${job}: ${name} now has ${partitions} partitions`, job)
       this.plan = { ...this.plan, topics: new Map([...topics, ...found]) }
       this.restart()
     } catch (error) {
@@ -216,8 +247,12 @@ export class JobRunner {
     return (this.changes = done.catch((error: unknown) => this.options.failed(error)))
   }
 
-  private async onThreads<T>(call: (thread: Thread) => Promise<T>): Promise<T[]> {
-    const results = await Promise.all([...this.used].map((thread) => call(thread).catch(unlessGone)))
-    return results.filter((result) => result !== undefined)
+  private async onThreads(call: (thread: Thread) => Promise<void>): Promise<void> {
+    for (const thread of this.used) {
+      if (!thread.gone) continue
+      this.past = addStatus(this.past, thread.latest.get(this.plan.job) ?? noStatus())
+      this.used.delete(thread)
+    }
+    await Promise.all([...this.used].map((thread) => call(thread).catch(unlessGone)))
   }
 }

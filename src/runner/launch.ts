@@ -1,6 +1,8 @@
 import { availableParallelism } from 'node:os'
+import type { Address } from '../monitor/server.js'
 import type { Engine } from '../ports/engine.js'
-import type { JobReport, RunnerOptions } from './runner.js'
+import type { JobView } from './job-ward.js'
+import type { RunnerOptions } from './runner.js'
 import { Threads } from './threads.js'
 
 const MOST_DEFAULT_THREADS = 8
@@ -9,6 +11,13 @@ const EAGER_THREADS = 2
 
 export interface LaunchOptions extends RunnerOptions {
   readonly threads?: number
+  /** Where to serve metrics and probes. */
+  readonly address?: Address | undefined
+}
+
+export interface Outcome {
+  readonly jobs: readonly JobView[]
+  readonly failed: boolean
 }
 
 /** Runs the project's jobs with these names, or all of them, in this process. */
@@ -16,14 +25,17 @@ export async function launch(
   names: readonly string[],
   options: LaunchOptions,
   stop: AbortSignal,
-): Promise<JobReport[]> {
-  const crash = new AbortController()
+): Promise<Outcome> {
   const defaultCount = Math.min(availableParallelism(), MOST_DEFAULT_THREADS)
-  const threads = new Threads(names, options.threads ?? defaultCount, (error) => crash.abort(error))
+  const threads = new Threads(names, options.threads ?? defaultCount)
+  const over = new AbortController()
   let engine: Engine | undefined
   try {
     // Threads take a while to start, so they do so while this one imports what it needs.
     threads.warmUp(EAGER_THREADS)
+    const { Monitor } = await import('../monitor/monitor.js')
+    const monitor = new Monitor(over.signal)
+    if (options.address) await monitor.listen(options.address)
     const { refreshTypes } = await import('../project/types.js')
     refreshTypes()
     const { loadSettings } = await import('../project/settings.js')
@@ -35,14 +47,13 @@ export async function launch(
       import('./runner.js'),
     ])
     engine = await openEngine(settings)
-    const reports = await new Runner(settings, engine, threads, options).run(
-      AbortSignal.any([stop, crash.signal]),
-    )
-    crash.signal.throwIfAborted()
-    return reports
-  } catch (error) {
-    throw crash.signal.reason ?? error
+    const found = await threads.discover()
+    const runner = new Runner(settings, engine, threads, options)
+    monitor.watch({ engine, jobs: found.jobs, region: settings.region, views: () => runner.views() })
+    const jobs = await runner.run(found, stop)
+    return { jobs, failed: runner.crashed || jobs.some(({ failed }) => failed) }
   } finally {
+    over.abort()
     await Promise.all([threads.close(), engine?.close()])
   }
 }

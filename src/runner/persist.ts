@@ -12,6 +12,7 @@ const PASSING = [Fenced, Outage, TimestampRefused, DiskDamaged]
 
 /** Runs `attempt` again and again, through outages and lost transactions, until `signal` aborts. */
 export async function persist(
+  job: string,
   warning: string,
   signal: AbortSignal,
   attempt: () => Promise<void>,
@@ -22,7 +23,7 @@ export async function persist(
     } catch (error) {
       if (!PASSING.some((kind) => error instanceof kind)) throw error
       // If the generation is over, the main thread hears of it with its next heartbeat.
-      warnRarely(`${warning}: ${messageOf(error)}`)
+      warnRarely(`${job} ${warning}: ${messageOf(error)}`, undefined, job)
       const pause = Math.min(backoffMs(FIRST_PAUSE_MS, failures), LONGEST_PAUSE_MS)
       await sleep(pause, undefined, { signal }).catch(() => {})
     }

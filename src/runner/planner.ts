@@ -14,7 +14,7 @@ import { checkEveryVersion, type Topology } from '../runtime/topology.js'
 /** Messages on their way between tasks must outlast a runner's absence, however short the job's history. */
 const LEAST_RETENTION_MS = 7 * 86_400_000
 
-export function groupOf(job: Job, region: string | undefined): string {
+export function groupOf(job: Pick<Job, 'name' | 'perRegion'>, region: string | undefined): string {
   if (!job.perRegion) return job.name
   if (region !== undefined) return `${job.name}.${region}`
   throw new WeirError('the job runs in each region, and none is set. Pass --region, or set WEIR_REGION.')

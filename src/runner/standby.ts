@@ -25,7 +25,11 @@ export async function standBy(states: LocalStates, options: RestoreOptions): Pro
       }
     } catch (error) {
       if (signal.aborted) break
-      warnRarely(`${plan.job}: the standby copy of partition ${partition} is behind. ${messageOf(error)}`)
+      warnRarely(
+        `${plan.job}: the standby copy of partition ${partition} is behind. ${messageOf(error)}`,
+        undefined,
+        plan.job,
+      )
       if (error instanceof CannotSave || error instanceof DiskDamaged) {
         // Back to what the disk has, or memory would grow with every try.
         state = states.take(partition)

@@ -1,5 +1,7 @@
 import { SHARE_ENV, Worker } from 'node:worker_threads'
-import { WeirError } from '../base/errors.js'
+import { messageOf, Outage, WeirError } from '../base/errors.js'
+import { userFrames } from '../base/stack.js'
+import { noStatus, type HostStatus } from './host-status.js'
 import type { WorkerApi } from './worker.js'
 
 export interface Request {
@@ -14,8 +16,19 @@ export interface Reply {
   readonly error?: {
     readonly message: string
     readonly stack: string | undefined
-    readonly expected: boolean
+    readonly kind: 'outage' | 'expected' | 'unexpected'
   }
+}
+
+/** What a thread sends as it ends of its own accord. */
+export interface LastWords {
+  readonly exitStack: string
+}
+
+export interface Crash {
+  /** Continues a sentence that starts with the job's name. */
+  readonly text: string
+  readonly stack: string
 }
 
 /** In `whereabouts`, for a thread that is not running a task. */
@@ -28,26 +41,46 @@ export class ThreadGone extends Error {}
 export class Thread {
   /** The index of the job and the partition that the thread is running. */
   readonly whereabouts = new Int32Array(new SharedArrayBuffer(8)).fill(NOWHERE, 1)
+  /** What it last said of each job. */
+  latest: ReadonlyMap<string, HostStatus> = new Map()
   private readonly worker: Worker
   private readonly calls = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>()
   private nextId = 0
-  private gone = false
+  gone = false
+  private exitStack = ''
 
   /** `crashed` hears of an error that nothing caught, such as a promise that a job left rejected. */
-  constructor(crashed: (error: Error) => void) {
+  constructor(crashed: (crash: Crash) => void) {
     this.worker = new Worker(new URL('./worker.js', import.meta.url), {
       workerData: this.whereabouts,
       env: SHARE_ENV,
     })
-    this.worker.on('message', (reply: Reply) => this.settle(reply))
-    this.worker.on('error', (error) => {
+    const crash = (what: string, stack = ''): void => {
+      if (this.gone) return
       this.abandon()
-      crashed(error)
+      const [place] = userFrames(Object.assign(new Error(), { stack }))
+      crashed({ text: place ? `${what}, ${place}.` : `${what}.`, stack })
+    }
+    this.worker.on('message', (message: Reply | LastWords) => {
+      if ('exitStack' in message) this.exitStack = message.exitStack
+      else this.settle(message)
     })
-    this.worker.on('exit', (code) => {
-      if (!this.gone) crashed(new WeirError(`A job called process.exit(${code}).`))
-      this.abandon()
-    })
+    this.worker.on('error', (error: unknown) =>
+      crash(
+        `ended its thread with an error that nothing caught: ${messageOf(error)}`,
+        error instanceof Error ? error.stack : '',
+      ),
+    )
+    this.worker.on('exit', (code) => crash(`called process.exit(${code})`, this.exitStack))
+  }
+
+  get id(): number {
+    return this.worker.threadId
+  }
+
+  async refresh(): Promise<void> {
+    const statuses = await this.call('statuses')
+    if (!this.gone) this.latest = statuses
   }
 
   call<Method extends keyof WorkerApi>(
@@ -71,13 +104,14 @@ export class Thread {
     const call = this.calls.get(id)
     this.calls.delete(id)
     if (!error) return call?.resolve(result)
-    call?.reject(
-      error.expected ? new WeirError(error.message) : Object.assign(new Error(error.message), error),
-    )
+    const { kind, message, stack } = error
+    if (kind === 'unexpected') call?.reject(Object.assign(new Error(message), { stack }))
+    else call?.reject(kind === 'outage' ? new Outage(message) : new WeirError(message))
   }
 
   private abandon(): void {
     this.gone = true
+    this.latest = new Map([...this.latest].map(([job, { figures }]) => [job, noStatus(figures)]))
     for (const call of this.calls.values()) call.reject(new ThreadGone())
     this.calls.clear()
   }

@@ -2,7 +2,7 @@ import { BadRecord } from '../base/errors.js'
 import type { TopicInfo, Write } from '../ports/engine.js'
 import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
-import type { RawRecord } from '../records/record.js'
+import type { Header, RawRecord } from '../records/record.js'
 
 /** The batches of the next transaction, by partition. */
 export class Batches {
@@ -36,6 +36,7 @@ interface Addressed {
 export class Outbox {
   private readonly bodies = new ByteWriter()
   private records: Addressed[] = []
+  private headers: readonly Header[] | undefined = undefined
 
   get count(): number {
     return this.records.length
@@ -48,7 +49,7 @@ export class Outbox {
   add(topic: TopicInfo, partition: number, record: RawRecord): void {
     const { bodies } = this
     const start = bodies.length
-    writeBody(bodies, record)
+    writeBody(bodies, this.headers ? { ...record, headers: [...record.headers, ...this.headers] } : record)
     const size = bodies.length - start + BATCH_OVERHEAD
     if (size > topic.maxBatchBytes) {
       bodies.length = start
@@ -58,6 +59,16 @@ export class Outbox {
       )
     }
     this.records.push({ topic, partition, timestamp: record.timestamp, end: bodies.length })
+  }
+
+  /** The records that `write` adds get these headers too. */
+  withHeaders(headers: readonly Header[], write: () => void): void {
+    this.headers = headers
+    try {
+      write()
+    } finally {
+      this.headers = undefined
+    }
   }
 
   /** Keeps only the first `count` records. */

@@ -10,14 +10,20 @@ import { BadRecord, Fatal, WeirError } from '../base/errors.js'
 import { checkedKey } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
 import { checkName } from '../declarations/topic.js'
+import { CallLimit, type CallTerms } from '../operators/call-limit.js'
 import { building, type Builder, type Setup } from '../operators/operator.js'
 import type { InputOptions, StepOptions } from '../operators/step.js'
+import { tracing, type Scene } from '../tracing/index.js'
 import { siblingMarker, turnChecker, turnGiver } from './lineage.js'
 import { sourceEntry } from './parcel.js'
 import { Router, type Route } from './router.js'
 import type { StepInput } from './step-messages.js'
 import { TaskStep } from './task-step.js'
+import { traceStep } from './traced-step.js'
 import type { Workspace } from './workspace.js'
+
+/** No operator can have this name. */
+const CALL_LIMIT = 'limits/calls'
 
 /** Sees how a pipeline is put together, when a job is loaded. */
 export interface Inspector {
@@ -34,7 +40,7 @@ export interface Inspector {
  * One task's instance of a job's `run`. It is subscribed for each stretch of input, and then its sources are
  * completed: when it has completed too, nothing is left inside RxJS, and the work can be committed.
  */
-export class Pipeline implements Builder {
+export class Pipeline implements Builder, Scene {
   readonly steps: TaskStep<unknown>[] = []
   readonly router: Router
   /** The way into each source, by topic. */
@@ -54,7 +60,11 @@ export class Pipeline implements Builder {
     readonly synchronous: boolean,
     private readonly inspector?: Inspector,
   ) {
-    this.router = new Router(workspace)
+    this.router = new Router(workspace, this)
+  }
+
+  get job(): string {
+    return this.workspace.context.job.name
   }
 
   build(): this {
@@ -119,8 +129,10 @@ export class Pipeline implements Builder {
     source: Observable<In>,
   ): Observable<Out> {
     const step = new TaskStep<Out>(this.workspace, this.router, this.uniqueName(options), options)
+    Object.assign(step, { callTerms: this.callTerms() })
     this.steps.push(step as TaskStep<unknown>)
     if (!this.synchronous && !options.stateless) step.leaving = turnGiver()
+    traceStep(step, this, this.workspace.outbox)
     const handle = setup(step) as Route
     if (options.stateless) step.inputs.push({ source, options, route: handle })
     else step.listen(source, options, handle)
@@ -160,6 +172,13 @@ export class Pipeline implements Builder {
     })
   }
 
+  private callTerms(): CallTerms {
+    const { job, shared, share } = this.workspace.context
+    const most = Math.max(1, Math.floor(job.limits.calls * share))
+    if (most < Infinity && !shared.has(CALL_LIMIT)) shared.set(CALL_LIMIT, new CallLimit(most))
+    return { job: job.name, limit: shared.get(CALL_LIMIT) as CallLimit | undefined }
+  }
+
   private source(topic: string): Observable<Message> {
     const subscribers: Subscriber<Message>[] = []
     const leaving = this.synchronous ? undefined : turnGiver<Message>()
@@ -168,7 +187,10 @@ export class Pipeline implements Builder {
       if (leaving) message = leaving(message)
       for (let at = 0; at < subscribers.length; at++) subscribers[at]!.next(message)
     }
-    this.feeds.set(topic, this.router.anywhere(sourceEntry(topic), feed))
+    this.feeds.set(
+      topic,
+      this.router.anywhere(sourceEntry(topic), tracing?.consuming(this, topic, feed) ?? feed),
+    )
     return new Observable((subscriber) => {
       if (!this.opening) return this.fail(subscribedApart(topic))
       subscribers.push(subscriber)

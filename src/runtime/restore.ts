@@ -43,7 +43,7 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
     return old && known.offset < ends[at]! ? `deletes in ${topic} may have been compacted away since` : []
   })
   if (doubts[0])
-    log.info(`${plan.job}: rebuilding the local state of partition ${partition}, as ${doubts[0]}`)
+    log.info(`${plan.job}: rebuilding the local state of partition ${partition}, as ${doubts[0]}`, plan.job)
   const fresh = doubts.length > 0 || Object.keys(local.changelogs).length === 0
   if (fresh) {
     // So that it is not trusted if this is cut short and it comes here again.

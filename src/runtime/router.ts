@@ -4,6 +4,7 @@ import type { Format, Mailbox } from '../operators/step.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import { partitionOfHash } from '../records/partitioner.js'
+import { tracing, type Scene } from '../tracing/index.js'
 import { Envelope } from './envelope.js'
 import { Origin } from './origin.js'
 import type { Parcel } from './parcel.js'
@@ -21,7 +22,10 @@ export class Router {
   private lastHash = 0
   private lastOwner = 0
 
-  constructor(private readonly workspace: Workspace) {}
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly scene: Scene,
+  ) {}
 
   get size(): number {
     return this.entries.size
@@ -56,12 +60,14 @@ export class Router {
   /** An entry that takes a message only in the task that owns its key, and otherwise forwards it there. */
   keyed(entry: string, handle: Route): Route {
     const { workspace } = this
-    return this.anywhere(entry, (message) => {
+    const route: Route = (message) => {
       const { key } = message
       const owner = this.ownerOf(key)
       if (owner === workspace.partition) handle(message)
       else workspace.forward(owner, { entry, key, envelope: Envelope.around(message) })
-    })
+    }
+    this.anywhere(entry, tracing?.resuming(this.scene, `receive ${entry}`, route) ?? route)
+    return route
   }
 
   mailbox<T>(entry: string, format: Format<T>, receive: (value: T, key: string) => void): Mailbox<T> {

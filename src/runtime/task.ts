@@ -16,6 +16,7 @@ import { Pace } from './pace.js'
 import { Pipeline } from './pipeline.js'
 import { Retries } from './retries.js'
 import type { Figures } from './tally.js'
+import { ThrottledInputs, type Throttle } from './throttle.js'
 import type { Topology } from './topology.js'
 import { Workspace, type JobContext } from './workspace.js'
 
@@ -23,6 +24,8 @@ const OUTAGE_PAUSE_MS = 1000
 
 export interface TaskContext extends JobContext {
   readonly topology: Topology
+  /** Set if the job's rate is limited. */
+  readonly throttle?: Throttle | undefined
 }
 
 export interface Sealed {
@@ -57,9 +60,10 @@ export class Task {
     voucher: Voucher | undefined,
     private readonly marks?: Marks,
   ) {
-    const { topology, job } = context
+    const { topology, job, throttle } = context
     this.workspace = new Workspace(context, partition, state)
-    this.inputs = new Inputs(positions, topology.stateful ? state.cells : undefined)
+    const cells = topology.stateful ? state.cells : undefined
+    this.inputs = throttle ? new ThrottledInputs(positions, cells, throttle) : new Inputs(positions, cells)
     this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
     if (voucher) this.workspace.connect(voucher)
     this.deliveries = new Deliveries(this.workspace, this.pipeline, this.inputs, marks)
@@ -284,7 +288,8 @@ export class Task {
     ready
       .catch((error: unknown) => {
         if (!(error instanceof Outage)) throw error
-        warnRarely(`${this.context.job.name} is paused: ${messageOf(error)}`)
+        const { name } = this.context.job
+        warnRarely(`${name} is paused: ${messageOf(error)}`, undefined, name)
         return sleep(OUTAGE_PAUSE_MS, undefined, { signal })
       })
       .then(

@@ -126,7 +126,7 @@ export class Tenure {
     const job = { ...plan, engine }
     for (const task of await tasksBehind(job, partitions, rewinds)) {
       if (await finishRewind(job, task, rewinds, { producer, member }))
-        log.info(`${plan.job}: finished the rewind of partition ${task}`)
+        log.info(`${plan.job}: finished the rewind of partition ${task}`, plan.job)
     }
     return rewinds
   }

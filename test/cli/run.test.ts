@@ -22,7 +22,7 @@ async function closedPort() {
 }
 
 async function failure(options, args = []) {
-  const { code, stderr } = await makeProject(options).weir(['run', ...args])
+  const { code, stderr } = await makeProject(options).weir(['run', '--until-idle', ...args])
   expect(code).toBe(1)
   expect(stderr).not.toMatch(/^\s+at /m)
   return stderr

@@ -53,7 +53,15 @@ export function makeProject({
   function start(args, options = {}) {
     const child = spawn(process.execPath, [join(ROOT, 'bin/weir.js'), ...args], {
       cwd: dir,
-      env: { ...process.env, WEIR_DATA: '', WEIR_REGION: '', ...services, ...env, ...options.env },
+      env: {
+        ...process.env,
+        WEIR_DATA: '',
+        WEIR_REGION: '',
+        WEIR_LOG: 'text',
+        ...services,
+        ...env,
+        ...options.env,
+      },
     })
     const output = { stdout: '', stderr: '' }
     child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text))

@@ -1,4 +1,4 @@
-import type { Job } from '../../declarations/job.js'
+import type { JobOutline } from '../../declarations/job.js'
 import { HALTS, HOLD, LAST_REWIND, PAUSE, readTimeline } from '../../history/orders.js'
 import { readNote, type LedgerEntry } from '../../history/records.js'
 import type { TopicInfo, TopicPartition } from '../../ports/engine.js'
@@ -14,7 +14,7 @@ import type { InputStatus, JobState, JobStatus } from './shape.js'
 import { figuresOf, memberStatus, restoreOf, type TaskFacts } from './tasks.js'
 import { Unread } from './unread.js'
 
-export function blankStatus(job: Job, region: string | null, state: JobState, at: number): JobStatus {
+export function blankStatus(job: JobOutline, region: string | null, state: JobState, at: number): JobStatus {
   const unknown = { lag: null, inputs: [], expiresInMs: null, rate: null, parked: null, queued: null }
   const quiet = { deadLetters: null, restore: null, rewind: null, problems: [] }
   return { job: job.name, region, state, at, tasks: null, members: [], ...unknown, ...quiet }
@@ -28,7 +28,7 @@ export class GroupWatch {
   private control: ControlCopy | undefined
 
   constructor(
-    private readonly job: Job,
+    private readonly job: JobOutline,
     private readonly region: string | null,
     private readonly group: string,
   ) {}

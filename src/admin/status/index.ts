@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events'
 import { Outage, WeirError } from '../../base/errors.js'
-import type { Job } from '../../declarations/job.js'
+import type { JobOutline } from '../../declarations/job.js'
 import type { Engine } from '../../ports/engine.js'
 import { groupOf } from '../../runner/planner.js'
 import type { Poll } from './glance.js'
@@ -30,7 +30,7 @@ export class StatusReader {
   /** `jobs` are all of the project's, as the name of one may look like a region of another. */
   constructor(
     private readonly engine: Engine,
-    private readonly jobs: readonly Job[],
+    private readonly jobs: readonly JobOutline[],
     private readonly filter: StatusFilter = {},
   ) {}
 
@@ -68,10 +68,10 @@ export class StatusReader {
   }
 
   /** From the job's topics, which outlast its group. */
-  private regionsOf(job: Job): (string | null)[] {
+  private regionsOf(job: JobOutline): (string | null)[] {
     if (!job.perRegion) return [null]
     if (this.filter.region !== undefined) return [this.filter.region]
-    const owns = ({ name, perRegion }: Job, group: string): boolean =>
+    const owns = ({ name, perRegion }: JobOutline, group: string): boolean =>
       perRegion ? group.startsWith(`${name}.`) : group === name
     const regions = this.topics!.names.flatMap((topic) => /^weir\.(.+)\.control$/.exec(topic)?.[1] ?? [])
       .filter((group) => owns(job, group))
@@ -82,7 +82,7 @@ export class StatusReader {
     return regions.length > 0 ? regions.sort() : [null]
   }
 
-  private async look(poll: Poll, job: Job, region: string | null): Promise<JobStatus> {
+  private async look(poll: Poll, job: JobOutline, region: string | null): Promise<JobStatus> {
     if (job.perRegion && region === null) {
       const status = blankStatus(job, null, 'never run', poll.now)
       return { ...status, problems: problemsOf(job, status, []) }

@@ -1,4 +1,4 @@
-import type { Job } from '../../declarations/job.js'
+import type { JobOutline } from '../../declarations/job.js'
 import { ledgerStore, placeOf, type LedgerEntry } from '../../history/records.js'
 import type { TopicInfo } from '../../ports/engine.js'
 import { rangesOf, type Range } from '../../ports/scan.js'
@@ -43,7 +43,7 @@ async function lastEntry(poll: Poll, range: Range): Promise<LedgerEntry | undefi
 /** Where a task would begin in a partition for which the group has no offset. */
 export async function placeWithoutOffset(
   { engine, now }: Poll,
-  { start, from }: Job,
+  { start, from }: JobOutline,
   topic: TopicInfo,
   range: Range,
   { entry, hasRead }: { entry: LedgerEntry | undefined; hasRead: boolean },

@@ -1,15 +1,13 @@
-import type { Job } from '../../declarations/job.js'
+import type { JobOutline } from '../../declarations/job.js'
 import type { JobStatus, Problem } from './shape.js'
 
-/** Unread input is in danger once it has less than this share of its retention left. */
-const LEAST_RETENTION_LEFT = 0.2
-
 /** What someone should see to. `missing` are the inputs that do not exist. */
-export function problemsOf(job: Job, status: JobStatus, missing: readonly string[]): Problem[] {
+export function problemsOf(job: JobOutline, status: JobStatus, missing: readonly string[]): Problem[] {
   const target = status.region === null ? job.name : `${job.name} --region ${status.region}`
   const problems: Problem[] = []
   const add = (kind: Problem['kind'], text: string): void => void problems.push({ kind, text })
-  const { state, rewind, deadLetters } = status
+  const { state, rewind, deadLetters, lag, parked } = status
+  const { alarms } = job
 
   if (state === 'paused') add('stopped', `It is paused. \`weir resume ${target}\` sets it going.`)
   if (rewind?.interrupted) add('stopped', `Its rewind was interrupted. \`weir run ${target}\` finishes it.`)
@@ -24,13 +22,23 @@ export function problemsOf(job: Job, status: JobStatus, missing: readonly string
         'lostInput',
         `${topic} has lost ${lost} offsets that the job needs. \`weir run ${target} --skip-missing\` goes on without them.`,
       )
-    } else if (expiresInMs !== null && expiresInMs < retentionMs! * LEAST_RETENTION_LEFT) {
+    } else if (expiresInMs !== null && 1 - expiresInMs / retentionMs! > alarms.retention) {
       add(
         'retention',
         `Unread records of ${topic} are near the end of retention. Catch up, or raise its retention.ms.`,
       )
     }
   }
-  if (deadLetters?.count) add('deadLetters', `It has dead letters. \`weir dlq list ${target}\` shows them.`)
+  // Between its runs, a job that runs on request is meant to fall behind.
+  const resting = job.onRequest && state === 'no members'
+  if ((!resting || alarms.lag.always) && (lag?.[alarms.lag.measure] ?? 0) > alarms.lag.most)
+    add('lag', `Its lag is over ${alarms.lag.text}.`)
+  if (!resting && (parked?.oldestMs ?? 0) > alarms.parked.ms)
+    add(
+      'parked',
+      `A message has been parked for over ${alarms.parked.text}. \`weir why ${target} <key>\` says what for.`,
+    )
+  if ((deadLetters?.count ?? 0) > alarms.deadLetters)
+    add('deadLetters', `It has dead letters. \`weir dlq list ${target}\` shows them.`)
   return problems
 }

@@ -69,6 +69,7 @@ export interface InputStatus {
 }
 
 export interface Problem {
-  readonly kind: 'stopped' | 'missingInput' | 'lostInput' | 'retention' | 'deadLetters' | 'lag' | 'error'
+  readonly kind:
+    'stopped' | 'missingInput' | 'lostInput' | 'retention' | 'deadLetters' | 'lag' | 'parked' | 'error'
   readonly text: string
 }

@@ -9,5 +9,7 @@ export function addRunCommand(weir: Command): void {
     .option('--skip-missing', 'go on from what is left when records that a job needs are gone')
     .option('--threads <count>', 'worker threads (default: one for each core, up to 8)', count)
     .option('--region <name>', 'the region of perRegion jobs (default: WEIR_REGION)')
+    .option('--port <port>', 'serve /metrics, /livez and /readyz on this port (default: WEIR_PORT)')
+    .option('--host <address>', 'the address to serve them on (default: WEIR_HOST, or 127.0.0.1)')
     .action(async (names: string[], options: RunOptions) => (await import('../run.js')).run(names, options))
 }

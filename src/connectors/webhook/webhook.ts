@@ -7,6 +7,7 @@ import { effect, type EffectCall, type EffectOptions } from '../../index.js'
 import { DeliveryFailure, Endpoint } from './endpoint.js'
 import { bearer, fixedHeaders, headerText, idText, type TokenProvider } from './headers.js'
 import { keysOf, signature, type Secrets } from './signature.js'
+import { traceHeaders } from './trace-headers.js'
 
 export interface WebhookOptions<M> extends Pick<
   EffectOptions,
@@ -62,7 +63,7 @@ export function webhook<M extends Message>(options: WebhookOptions<M>): MonoType
     const timestamp = String(Math.floor(Date.now() / 1000))
     const sent = [...fixed, 'webhook-id', id, 'webhook-timestamp', timestamp]
     sent.push('weir-topic', headerText(message.topic), 'weir-key', headerText(message.key))
-    sent.push('weir-sequence', String(call.sequence))
+    sent.push('weir-sequence', String(call.sequence), ...traceHeaders())
     if (keys.length > 0)
       sent.push('webhook-signature', keys.map((key) => signature(key, id, timestamp, json)).join(' '))
     if (authorization) sent.push('authorization', authorization)

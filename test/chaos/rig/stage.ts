@@ -63,6 +63,7 @@ export class Stage {
         ...process.env,
         ...this.services.env,
         WEIR_DATA: join(this.folder, name),
+        WEIR_LOG: 'text',
         CHAOS_NAME: name,
         CHAOS_PREFIX: this.prefix,
         CHAOS_SETTINGS: JSON.stringify(this.settings),
