@@ -11,7 +11,7 @@ import {
   type Context,
   type Span,
 } from '@opentelemetry/api'
-import { messageOf } from '../base/errors.js'
+import { messageOf, Pending } from '../base/errors.js'
 import { log } from '../base/log.js'
 import type { Message } from '../declarations/message.js'
 
@@ -163,6 +163,8 @@ function attributesOf(job: string, { topic, partition, offset }: Message): Attri
 }
 
 function markFailed(span: Span, error: unknown): void {
+  // The work is only put off until a schema has loaded.
+  if (error instanceof Pending) return
   span
     .setStatus({ code: SpanStatusCode.ERROR })
     .setAttribute('error.type', error instanceof Error ? error.name : '_OTHER')
