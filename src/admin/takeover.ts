@@ -1,15 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { HALTS, HOLD } from '../history/orders.js'
+import { HALTS, HOLD, HOLD_MS } from '../history/orders.js'
 import type { Membership } from '../ports/engine.js'
 import type { ControlWriter } from '../runtime/control.js'
 import type { JobHistory } from './job-history.js'
 
 /** The same for every command, so that one takes the place of another that was killed. */
 export const COMMAND_INSTANCE = 'weir-command'
-/** If the command dies, runners go on after this long. */
-const HOLD_MS = 10_000
 const RENEW_MS = 3000
 /** Longer than a frozen runner's session, and than a live one takes to finish its work. */
 const PATIENCE_MS = 90_000

@@ -1,5 +1,5 @@
 import { entriesOf, heldMessages } from '../history/held-messages.js'
-import type { Destination, Muting } from '../history/orders.js'
+import { heldId, type Destination, type Muting } from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
 import { TaskTail } from '../history/task-tail.js'
 import { stands, type Timeline } from '../history/timeline.js'
@@ -44,13 +44,15 @@ export async function unfinishedIn(
     await scan(job.engine, { ...shuffle, end }, (at) => {
       const { stamp, parcel } = readShuffled(at)
       const source = parcel.envelope.origin
-      if (stands(timeline, { ...stamp, source })) addMessage(ids, source, source.trail)
+      if (stands(timeline, { ...stamp, source })) addMessage(ids, source, source.trail, parcel.entry)
     })
   }
   const letters = await DeadLetters.open(services, job.group)
   await letters?.list({}, [], (found) =>
     Promise.resolve(
-      found.forEach(({ source, headers }) => addMessage(ids, source, headers['weir-trail'] ?? '')),
+      found.forEach(({ source, headers }) =>
+        addMessage(ids, source, headers['weir-trail'] ?? '', headers['weir-step'] ?? ''),
+      ),
     ),
   )
   if (earlier) for (const id of stillOwed(earlier, current, job.shuffleTopic)) ids.add(id)
@@ -65,20 +67,21 @@ function stillOwed({ reached, unfinished }: Muting, current: Offsets, shuffleTop
     (at) => at.topic !== shuffleTopic && unread({ ...at, offset: at.offset - 1 }),
   )
   return [...unfinished].filter((id) => {
-    const [, topic, partition, offset] = /^([^/]+):(\d+):(\d+)$/.exec(id) ?? []
+    const [, topic, partition, offset] = /^([^/@]+):(\d+):(\d+)(?:@.*)?$/.exec(id) ?? []
     return topic ? unread({ topic, partition: Number(partition), offset: Number(offset) }) : behind
   })
 }
 
 /** A message that came of a timer has no record. Its trail starts with the timer's id, which may hold slashes. */
-function addMessage(ids: Set<string>, source: Position, trail: string): void {
-  if (source.offset >= 0) return void ids.add(recordId(source))
+function addMessage(ids: Set<string>, source: Position, trail: string, entry: string): void {
+  const [step = ''] = entry.split('/')
+  if (source.offset >= 0) return void ids.add(recordId(source)).add(heldId(recordId(source), step))
   const parts = trail.split('/').slice(1)
   for (let count = 2; count <= parts.length; count++) ids.add(parts.slice(0, count).join('/'))
 }
 
 function collectStored({ state }: TaskTail, ids: Set<string>): void {
-  for (const { origin } of heldMessages(state)) addMessage(ids, origin, origin.trail)
+  for (const { origin, entry } of heldMessages(state)) addMessage(ids, origin, origin.trail, entry)
   for (const space of state.spaces.filter(({ name }) => name.endsWith('/timers')))
     for (const [key, timer] of entriesOf(state, space, TIMER)) ids.add(causeOfFiring(key, timer))
 }

@@ -32,6 +32,8 @@ export const HALTS: Section<{ readonly until: number }> = { prefix: 'halt:', for
 export const PAUSE = 'pause'
 /** A command's own halt, which it renews for as long as it lives. */
 export const HOLD = 'hold'
+/** If the command dies, runners go on after this long. */
+export const HOLD_MS = 10_000
 
 /** Each has one entry, named ''. */
 export const TIMELINE: Section<Timeline> = { prefix: 'timeline:', format: 1 }
@@ -45,6 +47,23 @@ export interface Muting {
   readonly at: number
   readonly reached: Offsets
   readonly unfinished: ReadonlySet<string>
+  /** For unfinished records: the operators that held them, where that is known. */
+  readonly heldBy: ReadonlyMap<string, readonly string[]>
+}
+
+/** In `UNFINISHED`, beside a record's own id: an operator that held it. No topic's name has an @. */
+export const heldId = (record: string, step: string): string => `${record}@${step}`
+
+/** A record has had its effects and events, except in and after the operators that held it. */
+export function isOwed(
+  { unfinished, heldBy }: Muting,
+  record: string,
+  step: string,
+  feeders: ReadonlyMap<string, ReadonlySet<string>>,
+): boolean {
+  // One that the job no longer has could have been anywhere.
+  const leadsHere = (holder: string): boolean => !feeders.has(holder) || feeders.get(step)!.has(holder)
+  return unfinished.has(record) && (heldBy.get(record)?.some(leadsHere) ?? true)
 }
 
 export interface Rewinds {
@@ -70,5 +89,10 @@ export async function readRewinds(control: Control): Promise<Rewinds> {
 export async function readSent(control: Control, rewind: Rewind | undefined): Promise<Muting | undefined> {
   if (!rewind?.reached) return undefined
   const unfinished = new Set([...(await control.read(UNFINISHED)).values()].flat())
-  return { at: rewind.mark, reached: rewind.reached, unfinished }
+  const heldBy = new Map<string, string[]>()
+  for (const id of unfinished) {
+    const [, record, step] = /^([^/@]+:\d+:\d+)@(.*)$/.exec(id) ?? []
+    if (record) heldBy.set(record, [...(heldBy.get(record) ?? []), step!])
+  }
+  return { at: rewind.mark, reached: rewind.reached, unfinished, heldBy }
 }

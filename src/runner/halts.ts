@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Outage } from '../base/errors.js'
-import { HALTS, HOLD, PAUSE } from '../history/orders.js'
+import { HALTS, HOLD, HOLD_MS, PAUSE } from '../history/orders.js'
 import type { Control } from '../runtime/control.js'
 
 const OUTAGE_PAUSE_MS = 1000
@@ -16,10 +16,11 @@ export async function watchHalts(
   let known: { halt: Halt | undefined } | undefined
   let lapse: NodeJS.Timeout | undefined
   const consider = (halts: ReadonlyMap<string, { until: number }>): void => {
-    const heldFor = (halts.get(HOLD)?.until ?? 0) - Date.now()
+    // Whatever the two clocks say, a hold that is not renewed ends.
+    const heldFor = Math.min((halts.get(HOLD)?.until ?? 0) - Date.now(), HOLD_MS)
     const halt = halts.has(PAUSE) ? 'paused' : heldFor > 0 ? 'held' : undefined
     clearTimeout(lapse)
-    if (halt === 'held') lapse = setTimeout(consider, heldFor, halts)
+    if (halt === 'held') lapse = setTimeout(consider, heldFor, new Map())
     if (!known || known.halt !== halt) changed(halt)
     known = { halt }
   }

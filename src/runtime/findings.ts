@@ -34,7 +34,7 @@ export class Findings implements Inspector {
   subscribing(step: TaskStep<unknown>, input: InputOptions, subscribe: () => void): void {
     this.subscriptions.set(input, (this.subscriptions.get(input) ?? 0) + 1)
     if (step.backlog && this.path.some((later) => later.step.hasTimers)) this.feedDeadlines.add(step.name)
-    if (step.backlog) this.feeders.set(step.name, new Set([step.name]))
+    if (!this.feeders.has(step.name)) this.feeders.set(step.name, new Set([step.name]))
     this.feedsPath(step.name)
     this.along([{ step, input }], subscribe)
   }

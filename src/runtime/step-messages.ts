@@ -15,6 +15,7 @@ import {
   type StepMessages,
 } from '../operators/step.js'
 import { refusePromise } from '../operators/table-writer.js'
+import { isOwed } from '../history/orders.js'
 import { placeOf, recordId } from '../history/records.js'
 import { partitionOf } from '../records/partitioner.js'
 import { ENVELOPE, Envelope } from './envelope.js'
@@ -112,7 +113,8 @@ export class MessageStep implements StepMessages {
     if (!muting) return false
     const origin = Origin.of(message) ?? Origin.unknown(message)
     if (origin.offset < 0) return origin.partition === MUTED
-    return origin.offset < (muting.reached[placeOf(origin)] ?? 0) && !muting.unfinished.has(recordId(origin))
+    if (origin.offset >= (muting.reached[placeOf(origin)] ?? 0)) return false
+    return !isOwed(muting, recordId(origin), this.name, this.workspace.context.topology!.feeders)
   }
 
   isTimerMuted(cause: string, setAt: number): boolean {

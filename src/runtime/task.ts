@@ -21,6 +21,8 @@ import type { Topology } from './topology.js'
 import { Workspace, type JobContext } from './workspace.js'
 
 const OUTAGE_PAUSE_MS = 1000
+/** No new owner can start while a transaction is open, but a later reply may have waited for a frozen process. */
+const SLOWEST_CONFIRMING_MS = 3000
 
 export interface TaskContext extends JobContext {
   readonly topology: Topology
@@ -163,7 +165,7 @@ export class Task {
     const sealedAt = this.context.clock()
     const callbacks = workspace.afterCommit.splice(0)
     const committed = (): void => {
-      workspace.confirmedAt = sealedAt
+      workspace.confirmedAt = Math.min(this.context.clock(), sealedAt + SLOWEST_CONFIRMING_MS)
       if (callbacks.length > 0) workspace.later(() => callbacks.forEach((callback) => callback()))
     }
     return { figures: workspace.tally.take(), committed }

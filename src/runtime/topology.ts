@@ -35,7 +35,7 @@ export interface Topology extends Outputs {
   readonly hops: number
   /** Operators whose unfinished messages may be what a later operator's deadline waits for. */
   readonly feedDeadlines: ReadonlySet<string>
-  /** For each operator with a backlog: the sources' entries and the operators that lead to it, itself included. */
+  /** For each operator: the sources' entries and the operators that lead to it, itself included. */
   readonly feeders: ReadonlyMap<string, ReadonlySet<string>>
   /** Inputs that must not be compacted, with the operator that says so. */
   readonly needsEveryVersion: ReadonlyMap<string, string>

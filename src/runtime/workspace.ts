@@ -29,6 +29,8 @@ export interface JobContext {
   readonly limits: FailureLimits
   /** Unset where a job has no past to rewind, as in tests. */
   readonly rewinds?: Rewinds
+  /** Unknown in the dry run that finds it out. */
+  readonly topology?: { readonly feeders: ReadonlyMap<string, ReadonlySet<string>> }
   /** What operators share between these tasks, by name, and the tasks' part of all that the job has. */
   readonly shared: Map<string, unknown>
   readonly share: number
@@ -58,7 +60,7 @@ export class Workspace {
   readonly outcomes = new Fifo<() => void>()
   /** Callbacks that are due after the next commit. */
   readonly afterCommit: (() => void)[] = []
-  /** When the last commit began. */
+  /** When a commit last showed that the task is this runner's. */
   confirmedAt = -Infinity
   ending = false
   /** Whether it has written for another task since it was last sealed. */

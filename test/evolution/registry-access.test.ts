@@ -34,6 +34,16 @@ test.each([
   expect(await registry.schemaById(1)).toEqual(avroText('"int"'))
 })
 
+test('waits for a subject that another client is creating at the same moment', async () => {
+  const answers = [
+    [409, { message: 'It already exists.' }],
+    [404, { error_code: 40401 }],
+    [200, { id: 7 }],
+  ]
+  const registry = await registryThat(() => answers.shift())
+  expect(await registry.register('s', avroText('"int"'))).toBe(7)
+})
+
 test('asks a provider once, and again when its token has expired', async () => {
   let valid = 'one'
   const token = vi.fn(async () => valid)

@@ -72,6 +72,20 @@ export function rewindScenarios(kafka) {
     for (const runner of running) expect((await runner.stop()).code).toBe(0)
   })
 
+  test('--no-resend does not repeat what a record had sent before the operator that held it', async () => {
+    const echo = (name) =>
+      `w.publishTo(echoes, ({ value }) => ({ ...value, event_id: value.event_id + ' ${name}' }))`
+    const pipeline = `events.pipe(${echo('before')}, w.inVersionOrder({ deadline: '1h' }), ${echo('after')})`
+    const project = await rewindProject(kafka, pipeline)
+    await project.send(numbered('a', 2, 3))
+    await project.run()
+    await project.rewind('start', '--no-resend')
+    await project.rewind('start', '--no-resend')
+    await project.send(numbered('a', 1, 2))
+    await project.run()
+    expect(await project.echoes()).toEqual(['a/1 after', 'a/1 before', 'a/2 after', 'a/2 before'])
+  })
+
   test('effects and events are sent again only when asked, but those never sent are', async () => {
     const sends = `w.publishTo(echoes), w.effect(({ id }, call) => appendFileSync('calls', id + ' ' + call.idempotencyKey + '\\n'))`
     const project = await rewindProject(kafka, counting(1, ORDERED, sends))
