@@ -5,7 +5,7 @@ import type { Format } from './declarations.js'
 /** How an input differs from the plain one. */
 export interface OddCase {
   label: string
-  format?: Format
+  format?: Format | 'json'
   /** Of the plain case's events. */
   share?: number
   /** Of each key. */
@@ -37,6 +37,7 @@ function lines(random: Random) {
 export const ODD_CASES: Record<string, OddCase> = {
   plain: { label: 'Plain' },
   nested: { label: '2 KB, nested, unions and logical types', format: 'nested', share: 0.2, more: lines },
+  json: { label: 'JSON, checked by zod', format: 'json' },
   'long-keys': { label: 'Keys of 250 bytes', key: (id) => LONG_KEY.slice(0, 234) + id },
   'non-ascii': { label: 'Keys outside ASCII', key: (id) => `注文-é-${id}-🍜` },
   'hot-key': { label: 'One hot key', versions: Infinity },

@@ -1,4 +1,5 @@
 import { createWriteStream } from 'node:fs'
+import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import avro from 'avsc'
@@ -24,6 +25,8 @@ export interface OddOptions {
   cases?: string[] | undefined
 }
 
+const avroOf = ({ format = 'plain' }: OddCase) => (format === 'json' ? undefined : SCHEMAS[format].definition)
+
 /** Passes the events on, and fills `rows` with what the job must make of them. */
 function* modelled(events: Iterable<Item>, rows: Map<string, Total>): Generator<Item> {
   for (const event of events) {
@@ -42,9 +45,8 @@ async function onKafka(
 ) {
   const topic = site.names.events
   await new Cluster(kafka.WEIR_BROKERS).create([topic], one.partitions)
-  const schemas = await registerDefinitions(kafka.WEIR_REGISTRY, {
-    [topic]: SCHEMAS[one.format ?? 'plain'].definition,
-  })
+  const definition = avroOf(one)
+  const schemas = await registerDefinitions(kafka.WEIR_REGISTRY, definition ? { [topic]: definition } : {})
   function* records() {
     for (const value of events) yield { topic, timestamp: Date.now(), key: value.key, value }
   }
@@ -69,8 +71,9 @@ async function onKafka(
 
 async function onEmbedded(site: Site, one: OddCase, events: Iterable<Item>, profile?: string) {
   const file = join(site.folder, 'input')
-  const schema = SCHEMAS[one.format ?? 'plain'].definition as avro.Schema
-  await pipeline(events, new avro.streams.BlockEncoder(schema), createWriteStream(file))
+  const schema = avroOf(one) as avro.Schema | undefined
+  if (schema) await pipeline(events, new avro.streams.BlockEncoder(schema), createWriteStream(file))
+  else await writeFile(file, JSON.stringify([...events]))
   await site.weir(['publish', site.names.events, file])
   return runJobIn(PROJECT, site.names.job, site.env, profile)
 }

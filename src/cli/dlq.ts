@@ -35,8 +35,8 @@ export async function settle(action: 'redrive' | 'drop', job: string, options: D
       'A drop cannot be undone. Choose letters with --key, --error, --since or --until, or pass --all.',
     )
   }
-  await withLetters(job, options, async (letters) => {
-    const count = (await letters?.[action](filter)) ?? 0
+  await withLetters(job, options, async (letters, { channels }) => {
+    const count = (await letters?.[action]({ ...filter, channels })) ?? 0
     const [field, verb] = action === 'drop' ? ['dropped', 'Dropped'] : ['redriven', 'Redrove']
     const summary = `${verb} ${count} dead letter${count === 1 ? '' : 's'} of ${job}.`
     await print([options.json ? JSON.stringify({ job, [field]: count }) : summary])

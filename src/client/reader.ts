@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WeirError, whenReady } from '../base/errors.js'
-import type { TopicInfo } from '../ports/engine.js'
+import { identityOf, type TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import { RecordCursor } from '../records/record-cursor.js'
 import { homesOf } from './homes.js'
@@ -10,6 +10,8 @@ import { rangesOf, scan, type Range } from '../ports/scan.js'
 import { keyOf, showRecord, type ShownRecord, type Source } from './shown-record.js'
 
 const ROWS_AT_ONCE = 1000
+/** A row's record is in the same commit as the first of its time or later, and few commits are longer than this. */
+const NEAR_RECORDS = 150_000
 const TOPIC_POLL_MS = 200
 
 /** Reading waits for it, which is how a slow consumer holds the reader back. */
@@ -32,7 +34,7 @@ export class Reader {
   static async open(services: Services, source: Source): Promise<Reader> {
     const topic = await describe(services, source)
     if (topic || services.embedded)
-      return new Reader(services, source, topic ? await rangesOf(services.engine, topic) : [])
+      return new Reader(services, source, topic ? await rangesOf(services.engine, topic) : [], topic)
     throw noSuchTopic(source.topic)
   }
 
@@ -40,6 +42,7 @@ export class Reader {
     private readonly services: Services,
     private readonly source: Source,
     private readonly ranges: readonly Range[],
+    private readonly topic: TopicInfo | undefined,
   ) {}
 
   /** Every record, a partition at a time. */
@@ -84,13 +87,20 @@ export class Reader {
 
   /**
    * A key's row, from the partitions where Weir would put it. With `anywhere`, a key that was never there is
-   * looked for in the others, where another producer's hashing or an Avro key may have put it.
+   * looked for in the others, where another producer's hashing or an Avro key may have put it. `copies`
+   * gives the files in which the table's job has saved a partition on this machine.
    */
-  async row(key: string, anywhere: boolean): Promise<ShownRecord | undefined> {
+  async row(
+    key: string,
+    anywhere: boolean,
+    copies?: (partition: number) => string[],
+  ): Promise<ShownRecord | undefined> {
     if (this.ranges.length === 0) return undefined
     const homes = homesOf(key, this.ranges.length).map((partition) => this.ranges[partition]!)
     for (const range of new Set([...homes, ...(anywhere ? this.ranges : [])])) {
-      const row = (await this.latest(range, key)).get(key)
+      const [file] = copies?.(range.partition) ?? []
+      const quickly = file === undefined ? undefined : await this.guidedBy(file, range, key)
+      const row = quickly === undefined ? (await this.latest(range, key)).get(key) : quickly
       if (row === null) return undefined
       if (row)
         return whenReady(() => showRecord(this.services.codecs, this.source, range.partition, this.open(row)))
@@ -123,6 +133,25 @@ export class Reader {
     const visit = (at: RecordCursor): void =>
       void records.push(showRecord(codecs, this.source, range.partition, at))
     await scan(engine, range, visit, { signal, afterSlice: () => deliver(records.splice(0)) })
+  }
+
+  /** A copy only says where to look, so the row is still the topic's own. Gives undefined if it is no help. */
+  private async guidedBy(file: string, range: Range, key: string): Promise<Latest | null | undefined> {
+    const { engine } = this.services
+    const saved = await (await import('../state/peek.js')).peekRow(file, range.topic, key)
+    if (saved?.identity !== identityOf(engine, this.topic!)) return undefined
+    if (saved.offset < range.offset || saved.offset > range.end) return undefined
+    const since = (await this.latest({ ...range, offset: saved.offset }, key)).get(key)
+    if (since !== undefined || !saved.row) return since ?? null
+
+    const { timestamp, value } = saved.row
+    const [first = 0] = await engine.listOffsets([range], timestamp)
+    const near = { ...range, offset: first, end: Math.min(first + NEAR_RECORDS, saved.offset) }
+    const row = (await this.latest(near, key)).get(key)
+    const at = row && this.open(row)
+    return at?.timestamp === timestamp && value.equals(at.bytes.subarray(at.valueStart, at.valueEnd))
+      ? row
+      : undefined
   }
 
   /** By key, with null for one that is deleted. A record whose key cannot be read stands for itself. */

@@ -100,6 +100,11 @@ export interface TopicInfo {
   readonly maxBatchBytes: number
 }
 
+/** Tells a topic from others of its name, on this cluster or another. */
+export function identityOf({ clusterId }: Engine, { id }: TopicInfo): string {
+  return `${clusterId}/${id}`
+}
+
 /** The next stretch of a partition. */
 export interface Slice {
   /** The first batch may begin with records before the offset asked for. */

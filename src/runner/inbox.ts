@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import type { Codec } from '../avro/codec.js'
+import type { Codec } from '../codecs/codec.js'
 import { INBOX_FORMAT, inboxOf, MOST_ENTRIES, type Entry, type InboxEntry } from '../declarations/intake.js'
 import type { Job } from '../declarations/job.js'
 import type { Channel } from '../declarations/topic.js'

@@ -14,9 +14,9 @@ const FORMAT = 2
 /** The same entries, with no checksum beside the file. */
 const UNSUMMED_FORMAT = 1
 /** No store's name starts with a zero byte. */
-const CHECKPOINT_KEY = Buffer.from('\0checkpoint')
+export const CHECKPOINT_KEY = Buffer.from('\0checkpoint')
 /** Every value on disk starts with the time at which it was written, as a double. */
-const STAMP_BYTES = 8
+export const STAMP_BYTES = 8
 
 /** How far each changelog had been applied when the copy was saved. */
 export interface Checkpoint {

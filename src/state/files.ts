@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import { readdirSync, rmSync, statfsSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync, statfsSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { checksumFile } from './checksum.js'
 
@@ -9,6 +9,19 @@ export const lockFile = (file: string): string => `${file}-lock`
 
 export function stateFile(folder: string, partition: number): string {
   return join(folder, `${partition}.mdb`)
+}
+
+/** Holds a folder for each group, and in that one for each slot. */
+export const stateRoot = (dataDir: string): string => join(dataDir, 'state')
+
+/** The copies of one partition that a group's runners keep here, the last saved first. */
+export function copiesOf(dataDir: string, group: string, partition: number): string[] {
+  const folder = join(stateRoot(dataDir), group)
+  const savedAt = (file: string): number => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0
+  const files = existsSync(folder)
+    ? readdirSync(folder).map((slot) => stateFile(join(folder, slot), partition))
+    : []
+  return files.filter((file) => existsSync(file)).sort((a, b) => savedAt(b) - savedAt(a))
 }
 
 /** The partitions of which a folder has a copy. */

@@ -5,11 +5,14 @@ import { namesUnder, SCHEMAS, type Format } from '../declarations.js'
 
 const { BENCH_PREFIX = '', BENCH_FORMAT = 'plain', BENCH_PARTITIONS = '6', BENCH_POISON } = process.env
 const names = namesUnder(BENCH_PREFIX)
+// Only this case pays for loading zod.
+const schema =
+  BENCH_FORMAT === 'json' ? (await import('../json-item.js')).JSON_ITEM : SCHEMAS[BENCH_FORMAT as Format]
 
 export default job({
   name: names.job,
   from: {
-    events: topic(names.events, SCHEMAS[BENCH_FORMAT as Format], { partitions: Number(BENCH_PARTITIONS) }),
+    events: topic(names.events, schema, { partitions: Number(BENCH_PARTITIONS) }),
   },
   run: ({ events }) =>
     events.pipe(

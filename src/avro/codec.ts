@@ -1,1 +1,0 @@
-export { Codec, Codecs } from '../codecs/codec.js'
