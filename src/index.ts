@@ -1,5 +1,6 @@
 export { Outage } from './base/errors.js'
 export type { Duration } from './base/options.js'
+export type { AlarmOptions, LimitOptions } from './declarations/bounds.js'
 export { defineConfig, type Config } from './declarations/config.js'
 export { job, type Job } from './declarations/job.js'
 export type { Change, DeepReadonly, Message, MessageOf } from './declarations/message.js'

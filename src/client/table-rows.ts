@@ -1,5 +1,5 @@
 import type { Table } from '../declarations/topic.js'
-import type { TopicInfo } from '../ports/engine.js'
+import { identityOf, type TopicInfo } from '../ports/engine.js'
 import type { Services } from '../project/services.js'
 import { homesOf } from './homes.js'
 import { PartitionRows, type Memory, type Stored } from './partition-rows.js'
@@ -51,7 +51,7 @@ export class TableRows {
       if (embedded) return undefined
       throw noSuchTopic(this.table.name)
     }
-    const identity = `${engine.clusterId}/${topic.id}/${topic.partitions}`
+    const identity = `${identityOf(engine, topic)}/${topic.partitions}`
     if (identity !== this.identity) {
       for (const rows of this.partitions) rows.release()
       this.partitions = Array.from(

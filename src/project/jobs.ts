@@ -1,6 +1,7 @@
 import { relative, resolve } from 'node:path'
 import { WeirError } from '../base/errors.js'
 import { isJob, type Job } from '../declarations/job.js'
+import { codePath } from './folder.js'
 import { importFile, modulesIn } from './modules.js'
 
 export interface JobFile {
@@ -32,7 +33,7 @@ export async function loadJobs(
 export function selectJobs(jobs: readonly JobFile[], names: readonly string[]): JobFile[] {
   if (jobs.length === 0) {
     throw new WeirError(
-      `There are no jobs in ${resolve('jobs')}. Run weir in your project's folder, and give a file in jobs/ ` +
+      `There are no jobs in ${codePath('jobs')}. Run weir in your project's folder, and give a file in jobs/ ` +
         'an `export default job({ … })`.',
     )
   }

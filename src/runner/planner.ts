@@ -8,11 +8,9 @@ import { rebuildCommand } from '../evolution/stored.js'
 import { compareSource } from '../evolution/subjects.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
 import { requireTopics, specOf, type Services } from '../project/services.js'
-import { jobTopics, OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
+import { ownSpecs, taskCount } from '../runtime/own-topics.js'
+import { jobTopics, type Plan } from '../runtime/plan.js'
 import { checkEveryVersion, type Topology } from '../runtime/topology.js'
-
-/** Messages on their way between tasks must outlast a runner's absence, however short the job's history. */
-const LEAST_RETENTION_MS = 7 * 86_400_000
 
 export function groupOf(job: Pick<Job, 'name' | 'perRegion'>, region: string | undefined): string {
   if (!job.perRegion) return job.name
@@ -44,28 +42,9 @@ export async function planJob(
   checkEveryVersion(job, topology, outside)
 
   const inputInfos = inputs.flatMap(({ name }) => outside.get(name) ?? [])
-  const partitions =
-    [...existing.values()].find(({ name }) => name === own.stateTopic || tables.includes(name))?.partitions ??
-    topology.tables.find((table) => table.partitions)?.partitions ??
-    Math.max(1, ...inputInfos.map((info) => info.partitions))
-  const roomy = {
-    'max.message.bytes': String(
-      Math.max(OWN_BATCH_BYTES, ...inputInfos.map((info) => info.maxBatchBytes + 2 ** 16)),
-    ),
-  }
-  const keptFor = (ms: number) => ({ ...roomy, 'cleanup.policy': 'delete', 'retention.ms': String(ms) })
-  const historyMs = job.history.keepMs + job.history.everyMs
-  const specs: TopicSpec[] = [
-    { name: own.stateTopic, partitions, config: { ...roomy, 'cleanup.policy': 'compact' } },
-    { name: own.shuffleTopic, partitions, config: keptFor(Math.max(historyMs, LEAST_RETENTION_MS)) },
-    { name: own.undoTopic, partitions, config: keptFor(historyMs) },
-    { name: own.marksTopic, partitions: 1, config: keptFor(historyMs) },
-    {
-      name: own.deadLetterTopic,
-      partitions,
-      config: keptFor(-1),
-    },
-    { name: own.controlTopic, partitions: 1, config: { ...roomy, 'cleanup.policy': 'compact' } },
+  const partitions = taskCount(group, topology.tables, inputInfos, existing)
+  const specs = [
+    ...ownSpecs(job, group, partitions, inputInfos),
     ...topology.tables.map((table) => specOf(table, partitions)),
   ]
   const missing = specs.filter(({ name }) => !existing.has(name))

@@ -7,7 +7,7 @@ import { messageOf, WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
 import { isAlive } from '../base/processes.js'
 import { verify, writeChecksum } from '../state/checksum.js'
-import { lockFile, removeWithCompanions, tryRoomToOpen } from '../state/files.js'
+import { lockFile, removeWithCompanions, stateRoot, tryRoomToOpen } from '../state/files.js'
 import { survivesReading } from '../state/probe.js'
 
 /** The slot of a runner that could not write its claim. It is safe to share, only slower. */
@@ -28,7 +28,7 @@ interface Claim {
 
 /** Takes, for each group, the first slot that no living process has. Runners can so share a data folder. */
 export async function claimSlots(dataDir: string, groups: readonly string[]): Promise<Slot[]> {
-  const root = join(dataDir, 'state')
+  const root = stateRoot(dataDir)
   const file = join(root, 'slots.mdb')
   try {
     mkdirSync(root, { recursive: true })

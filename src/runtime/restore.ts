@@ -1,7 +1,7 @@
 import { Fatal } from '../base/errors.js'
 import { log } from '../base/log.js'
 import type { Progress } from '../history/records.js'
-import { OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
+import { identityOf, OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
 import { eachRecord, readRange } from '../ports/read-range.js'
 import { changeApplier } from '../state/changelog.js'
 import { State } from '../state/state.js'
@@ -32,12 +32,12 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
     engine.listOffsets(changelogs, 'start'),
     engine.listOffsets(changelogs, 'end'),
   ])
-  const identityOf = (topic: string): string => `${engine.clusterId}/${plan.topics.get(topic)!.id}`
+  const identity = (topic: string): string => identityOf(engine, plan.topics.get(topic)!)
 
   const doubts = changelogs.flatMap(({ topic }, at) => {
     const known = local.changelogs[topic]
     if (!known) return []
-    if (known.identity !== identityOf(topic)) return `it comes from another cluster, or an earlier ${topic}`
+    if (known.identity !== identity(topic)) return `it comes from another cluster, or an earlier ${topic}`
     if (known.offset > ends[at]!) return `it is ahead of ${topic}`
     const old = startedAt - local.currentAt > plan.topics.get(topic)!.deleteRetentionMs
     return old && known.offset < ends[at]! ? `deletes in ${topic} may have been compacted away since` : []
@@ -64,7 +64,7 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
       if (!skipMissing) throw lostHistory(new OffsetOutOfRange(from, starts[at]!, ends[at]!))
       from.offset = starts[at]!
     }
-    await replay(state, from, ends[at]!, identityOf(topic), moved, options).catch((error: unknown) => {
+    await replay(state, from, ends[at]!, identity(topic), moved, options).catch((error: unknown) => {
       throw error instanceof OffsetOutOfRange ? lostHistory(error) : error
     })
   }

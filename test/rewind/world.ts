@@ -3,6 +3,7 @@ import { readRewinds } from '../../src/history/orders.js'
 import { Committer } from '../../src/runtime/committer.js'
 import { OwnedTask } from '../../src/runtime/owned-task.js'
 import { noFigures } from '../../src/runtime/tally.js'
+import { RestoreNotes } from '../../src/runtime/reports.js'
 import { State } from '../../src/state/state.js'
 import { testJob } from 'weir-streams/testing'
 
@@ -79,7 +80,8 @@ export async function world(job, options) {
       clock: Date.now,
       horizon: () => -Infinity,
     }
-    const options = { engine, context, budget: Infinity, signal: new AbortController().signal }
+    const notes = { member: { memberId: 'test' }, restoreNotes: new RestoreNotes() }
+    const options = { engine, context, ...notes, budget: Infinity, signal: new AbortController().signal }
     tasks = await Promise.all(history.tasks.map((task) => OwnedTask.open(task, new State(), options)))
     for (const task of history.tasks) await work(task, 1)
   }

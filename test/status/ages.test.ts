@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { Ages } from '../../src/operators/parking.js'
+import { Ages } from '../../src/operators/ages.js'
 
 test('knows the oldest, whatever the order of coming, going and asking', () => {
   const time = fc.oneof(fc.nat(9000), fc.nat(2 ** 31))

@@ -1,3 +1,4 @@
+import { regionsOf } from '../regions.js'
 import { setMaxListeners } from 'node:events'
 import { Outage, WeirError } from '../../base/errors.js'
 import type { JobOutline } from '../../declarations/job.js'
@@ -67,19 +68,11 @@ export class StatusReader {
     }
   }
 
-  /** From the job's topics, which outlast its group. */
   private regionsOf(job: JobOutline): (string | null)[] {
     if (!job.perRegion) return [null]
     if (this.filter.region !== undefined) return [this.filter.region]
-    const owns = ({ name, perRegion }: JobOutline, group: string): boolean =>
-      perRegion ? group.startsWith(`${name}.`) : group === name
-    const regions = this.topics!.names.flatMap((topic) => /^weir\.(.+)\.control$/.exec(topic)?.[1] ?? [])
-      .filter((group) => owns(job, group))
-      .filter(
-        (group) => !this.jobs.some((other) => other.name.length > job.name.length && owns(other, group)),
-      )
-      .map((group) => group.slice(job.name.length + 1))
-    return regions.length > 0 ? regions.sort() : [null]
+    const regions = regionsOf(job, this.jobs, this.topics!.names)
+    return regions.length > 0 ? regions : [null]
   }
 
   private async look(poll: Poll, job: JobOutline, region: string | null): Promise<JobStatus> {
