@@ -1,9 +1,9 @@
 // It needs no service, and is here because it is slow.
+import { execFileSync } from 'node:child_process'
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import ts from 'typescript'
 import { expect, onTestFinished, test } from 'vitest'
-import { writeTypes } from '../../src/avro/typegen.js'
 import { blocksOf, PAGES, ROOT } from '../docs/pages.js'
 
 const PRELUDE = join(ROOT, 'test/docs/prelude.ts')
@@ -45,7 +45,9 @@ function makeProjects(folder) {
     const [, schema] = /`(schemas\/\w+\.avsc)`:\s*$/.exec(lead) ?? []
     if (schema) write(join(folder, 'tutorial', schema), code)
   }
-  writeTypes(join(folder, 'tutorial/schemas'))
+  execFileSync(process.execPath, [join(ROOT, 'bin/weir.js'), 'schemas', 'types'], {
+    cwd: join(folder, 'tutorial'),
+  })
 }
 
 /** A sample whose first line names its file is whole. A fragment with a pipeline and no job is inside `run`. */
