@@ -3,6 +3,44 @@ import { defineConfig, globalIgnores } from 'eslint/config'
 import globals from 'globals'
 import ts from 'typescript-eslint'
 
+/** The folders of src/. One may import only from the rows below its own. docs/architecture.md has the same map. */
+export const LAYERS = [
+  ['cli', 'testing'],
+  ['console', 'monitor'],
+  ['connectors', 'admin', 'runner'],
+  ['client', 'tenure'],
+  ['project', 'rewind'],
+  ['runtime', 'engines', 'evolution'],
+  ['history', 'codecs'],
+  ['state', 'avro'],
+  ['operators', 'ports'],
+  ['tracing'],
+  ['declarations', 'records', 'values'],
+  ['base'],
+]
+
+/** What a folder may not import although it is below. */
+const KEPT_FROM = {
+  // They use the public operators, from index.ts, and so can do nothing that a user's own could not.
+  connectors: ['operators', 'runtime', 'state', 'history', 'rewind', 'tenure'],
+}
+
+function importRules(folder, row) {
+  const closed = [...LAYERS.slice(0, row + 1).flat(), ...(KEPT_FROM[folder] ?? [])]
+  const names = closed.filter((name) => name !== folder)
+  const message = `src/${folder} may not import from there. See the map in docs/architecture.md.`
+  return [0, 1, 2, 3].map((depth) => {
+    const targets = [`(${names.join('|')})\\x2F`, ...(folder === 'connectors' ? [] : ['index\\.js'])]
+    const path = `/^(\\.\\.\\x2F){${depth + 1}}(${targets.join('|')})/`
+    // Unlike no-restricted-imports, this also sees import().
+    const selector = `:matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)[source.value=${path}]`
+    return {
+      files: [`src/${folder}/${'*/'.repeat(depth)}*.ts`],
+      rules: { 'no-restricted-syntax': ['error', { selector, message }] },
+    }
+  })
+}
+
 export default defineConfig(
   globalIgnores(['dist', '.weir', '.cache']),
   js.configs.recommended,
@@ -13,4 +51,5 @@ export default defineConfig(
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
+  LAYERS.flatMap((folders, row) => folders.flatMap((folder) => importRules(folder, row))),
 )

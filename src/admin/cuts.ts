@@ -1,7 +1,7 @@
 import type { Destination } from '../history/orders.js'
 import { placeOf, positionsIn, type Mark, type Offsets, type Standing } from '../history/records.js'
-import type { TaskTail } from '../history/task-tail.js'
 import { precedes, reaches, type Cut, type Stamp, type Timeline } from '../history/timeline.js'
+import type { TaskTail } from '../rewind/task-tail.js'
 import { readMarks, type JobHistory } from './job-history.js'
 
 /** Where all tasks would go, and what is gone that they would need. */

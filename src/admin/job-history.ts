@@ -1,10 +1,10 @@
 import { WeirError } from '../base/errors.js'
+import { jobTopics } from '../declarations/job-topics.js'
+import { Control } from '../history/control.js'
 import { readMark, type Mark } from '../history/records.js'
-import { TaskTail, type StoredJob } from '../history/task-tail.js'
 import type { Engine } from '../ports/engine.js'
 import { rangesOf, scan } from '../ports/scan.js'
-import { Control } from '../runtime/control.js'
-import { jobTopics } from '../runtime/plan.js'
+import { TaskTail, type StoredJob } from '../rewind/task-tail.js'
 
 /** A job that has run, as a command sees it. */
 export interface JobHistory extends StoredJob {

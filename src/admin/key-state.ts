@@ -1,13 +1,13 @@
 import { withoutWindow } from '../client/homes.js'
-import { scan } from '../ports/scan.js'
 import { splitSlotKey } from '../operators/slots.js'
 import type { Engine } from '../ports/engine.js'
+import { scan } from '../ports/scan.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { RecordCursor } from '../records/record-cursor.js'
 import { PARCEL } from '../runtime/parcel.js'
 import { RETRY_STORE } from '../runtime/retries.js'
 import { changeApplier } from '../state/changelog.js'
-import type { State } from '../state/state.js'
+import { LEDGER_STORE, type State } from '../state/state.js'
 
 export interface KeyPlace {
   readonly key: string
@@ -16,7 +16,7 @@ export interface KeyPlace {
   readonly tables: readonly string[]
 }
 
-const TASK_ENTRY = '@task:'
+const TASK_ENTRY = `${LEDGER_STORE}:`
 
 /** Restores what a task has committed for one key. Memory holds nothing of other keys, and no file is used. */
 export async function restoreKey(engine: Engine, state: State, place: KeyPlace): Promise<void> {

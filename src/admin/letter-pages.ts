@@ -1,7 +1,7 @@
+import { jobTopics } from '../declarations/job-topics.js'
 import type { Channel } from '../declarations/topic.js'
 import { rangesOf } from '../ports/scan.js'
 import type { Services } from '../project/services.js'
-import { jobTopics } from '../runtime/plan.js'
 import { DeadLetters, type Letter } from './dead-letters.js'
 import type { LetterFilter } from './letter.js'
 

@@ -1,5 +1,5 @@
+import { keyOf, type Headers } from '../client/shown-record.js'
 import type { Codecs } from '../codecs/codec.js'
-import { keyOf, type Headers, type Source } from '../client/shown-record.js'
 import type { Channel } from '../declarations/topic.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 
@@ -29,10 +29,6 @@ export function causeOf(headers: Headers): Cause {
     step: fact('step'),
     source: { topic: fact('topic'), partition: Number(fact('partition')), offset: Number(fact('offset')) },
   }
-}
-
-export function letterSource(topic: string, channels: readonly Channel[]): Source {
-  return { topic, channelOf: (headers) => channels.find(({ name }) => name === headers['weir-topic']) }
 }
 
 /** The key that the message had when it failed, which a `rekey` makes differ from its record's. May throw `Pending`. */

@@ -1,15 +1,14 @@
 import type { Job } from '../declarations/job.js'
+import { jobTopics } from '../declarations/job-topics.js'
 import { splitSlotKey } from '../operators/slots.js'
 import type { Engine } from '../ports/engine.js'
 import { ByteReader } from '../records/byte-reader.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { dryContext, inertServices } from '../runtime/dry-run.js'
+import { buildDry, dryContext, inertServices } from '../runtime/dry-run.js'
 import { ENVELOPE } from '../runtime/envelope.js'
-import { jobTopics } from '../runtime/plan.js'
 import { Workspace } from '../runtime/workspace.js'
 import { State } from '../state/state.js'
 import { TopicTail } from './topic-tail.js'
-import { buildDry } from './why.js'
 
 export interface ParkedMessage {
   readonly key: string

@@ -1,5 +1,6 @@
 import { WeirError } from '../base/errors.js'
 import { formatTime, parseTime } from '../base/time.js'
+import type { ControlWriter } from '../history/control.js'
 import {
   LAST_REWIND,
   readRewinds,
@@ -10,10 +11,9 @@ import {
   type Rewinds,
 } from '../history/orders.js'
 import { placeOf, positionsIn } from '../history/records.js'
-import { countDifferences, type Differences } from '../history/rollback.js'
-import { TaskTail } from '../history/task-tail.js'
 import type { Services } from '../project/services.js'
-import type { ControlWriter } from '../runtime/control.js'
+import { countDifferences, type Differences } from '../rewind/rollback.js'
+import { TaskTail } from '../rewind/task-tail.js'
 import { Cuts, type Route } from './cuts.js'
 import { openTails, type JobHistory } from './job-history.js'
 import { finishLastRewind, markAll } from './snapshots.js'

@@ -1,4 +1,4 @@
-import type { Control, ControlWriter, Section } from '../runtime/control.js'
+import type { Control, ControlWriter, Section } from '../history/control.js'
 
 /** Offsets per entry. It keeps an entry small however scattered the settled letters are. */
 const BLOCK = 16_384

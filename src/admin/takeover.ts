@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
+import type { ControlWriter } from '../history/control.js'
 import { HALTS, HOLD, HOLD_MS } from '../history/orders.js'
 import type { Membership } from '../ports/engine.js'
-import type { ControlWriter } from '../runtime/control.js'
 import type { JobHistory } from './job-history.js'
 
 /** The same for every command, so that one takes the place of another that was killed. */

@@ -1,18 +1,17 @@
-import { BadRecord, messageOf, WeirError, whenReady } from '../base/errors.js'
+import { BadRecord, whenReady } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
+import { jobTopics } from '../declarations/job-topics.js'
 import type { Message } from '../declarations/message.js'
+import { ledgerStore } from '../history/records.js'
 import { timeText, type Fact } from '../operators/facts.js'
 import type { Held } from '../operators/step.js'
 import type { Services } from '../project/services.js'
 import { partitionOf } from '../records/partitioner.js'
+import { buildDry, dryContext, inertServices } from '../runtime/dry-run.js'
 import type { Envelope } from '../runtime/envelope.js'
-import { Ledger } from '../runtime/ledger.js'
 import { PARCEL } from '../runtime/parcel.js'
-import { Pipeline } from '../runtime/pipeline.js'
-import { inputsOfTask, jobTopics, type Plan } from '../runtime/plan.js'
+import { inputsOfTask, type Plan } from '../runtime/plan.js'
 import { RETRY_STORE } from '../runtime/retries.js'
-import type { TaskContext } from '../runtime/task.js'
-import { dryContext, inertServices } from '../runtime/dry-run.js'
 import { Workspace } from '../runtime/workspace.js'
 import { State } from '../state/state.js'
 import { DeadLetters, type Letter } from './dead-letters.js'
@@ -79,12 +78,7 @@ export async function explainKey(
   // Before the state, so that what is not unread is in it.
   const unread = await unreadBy(services, { ...context.plan, topics }, job, task)
   await restoreKey(engine, workspace.state, { key, partition: task, stateTopic: own.stateTopic, tables })
-  const { voucher } = new Ledger(
-    { ...context, topology: {} } as TaskContext,
-    task,
-    workspace.state,
-    engine.clusterId,
-  )
+  const voucher = ledgerStore(workspace.state, workspace).get(String(task))?.voucher
   if (voucher) workspace.connect(voucher)
 
   const facts = await whenReady(() =>
@@ -107,20 +101,6 @@ export async function explainKey(
     return Promise.resolve()
   })
   return { task, facts, deadLetters, deadLetterCount, unread }
-}
-
-/** A job's pipeline, with stand-ins for its services. */
-export function buildDry(workspace: Workspace): Pipeline {
-  try {
-    return new Pipeline(workspace, true).build()
-  } catch (error) {
-    const { name, inject } = workspace.context.job
-    const hint =
-      Object.keys(inject).length > 0 ? ' Its services are not started here: use them only in callbacks.' : ''
-    throw new WeirError(
-      `Cannot build the pipeline of ${name}: ${messageOf(error).replace(/\.?$/, '.')}${hint}`,
-    )
-  }
 }
 
 /** State that cannot be decoded may be just what the key is stuck on. */

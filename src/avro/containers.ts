@@ -1,9 +1,7 @@
 // avsc's records, arrays and maps, made to hold plain objects with any field names and to refuse unknown fields.
+import { isObject, isWellFormed } from '../values/plain.js'
 import { builtins, withoutPrototype, type AvroType, type CopyOptions, type FaultHook } from './avsc.js'
-import { isObject, refuse, verdict } from './scalars.js'
-import { isWellFormed } from './taps.js'
-
-export { isObject }
+import { refuse, verdict } from './scalars.js'
 
 export class RecordType extends builtins.RecordType {
   static {

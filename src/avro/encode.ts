@@ -1,12 +1,13 @@
 // Generates the code that checks and writes a schema's values in one pass.
+import { isObject, soleKey } from '../values/plain.js'
 import type { AvroType } from './avsc.js'
 import type { ArrayType, MapType, RecordType } from './containers.js'
 import { underlying } from './logical.js'
 import { kindOf } from './matching.js'
 import { DESCEND, Program } from './program.js'
-import { isObject, refuse, StringType, type EnumType } from './scalars.js'
+import { refuse, StringType, type EnumType } from './scalars.js'
 import type { WriteTap } from './taps.js'
-import { ChoiceType, soleKey, UnionType } from './unions.js'
+import { ChoiceType, UnionType } from './unions.js'
 
 /** Throws at the first invalid part, without saying where it is: `explain` does that. */
 export type Writer = (tap: WriteTap, value: unknown) => void

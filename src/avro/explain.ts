@@ -1,7 +1,8 @@
-import { inspect } from 'node:util'
 import { BadRecord } from '../base/errors.js'
+import { misfit, pathText } from '../values/misfit.js'
+import { isObject } from '../values/plain.js'
 import { builtins, type AvroType } from './avsc.js'
-import { isObject, RecordType } from './containers.js'
+import { RecordType } from './containers.js'
 import { DecimalType } from './logical.js'
 import { EnumType, timeKinds, UuidStringType } from './scalars.js'
 import { ChoiceType } from './unions.js'
@@ -19,22 +20,6 @@ export function explain(type: AvroType, value: unknown): void {
     throw misfit(path, describe(expected), found)
   }
   type.isValid(value, { noUndeclaredFields: true, errorHook })
-}
-
-export function misfit(path: readonly string[], expected: string, found: unknown): BadRecord {
-  return new BadRecord(`${pathText(path)} must be ${expected}, but is ${foundText(found)}`)
-}
-
-export function foundText(found: unknown): string {
-  const options = { depth: 1, maxArrayLength: 5, maxStringLength: 80, breakLength: Infinity }
-  return found === undefined ? 'missing' : inspect(found, options).slice(0, 200)
-}
-
-export function pathText(path: readonly string[]): string {
-  const steps = path.map((step) =>
-    /^[a-z_$]\w*$/i.test(step) ? `.${step}` : `[${/^\d+$/.test(step) ? step : JSON.stringify(step)}]`,
-  )
-  return steps.join('').replace(/^\./, '') || 'the value'
 }
 
 const PLAIN: Record<string, string> = {

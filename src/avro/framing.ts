@@ -1,13 +1,13 @@
-// Confluent's framing: a zero byte, the schema's id in four bytes, then the Avro body.
+// An Avro body in Confluent's framing.
 import { BadRecord, messageOf } from '../base/errors.js'
 import { ByteWriter } from '../records/byte-writer.js'
+import { FRAME_SIZE } from '../records/confluent-framing.js'
+import { tooDeep } from '../values/limits.js'
 import { Type, type AvroType, type Reader } from './avsc.js'
 import { writerOf } from './encode.js'
 import { explain } from './explain.js'
 import { ownReader } from './resolve.js'
-import { MAX_EMPTY_ITEMS, ReadTap, tooDeep, tooManyItems, WriteTap } from './taps.js'
-
-const FRAME_SIZE = 5
+import { MAX_EMPTY_ITEMS, ReadTap, tooManyItems, WriteTap } from './taps.js'
 
 const readTap = new ReadTap()
 const writeTap = new WriteTap(new ByteWriter(0))

@@ -1,12 +1,14 @@
 import { BadRecord } from '../base/errors.js'
+import { MAX_DEPTH, tooDeep } from '../values/limits.js'
+import { misfit } from '../values/misfit.js'
+import { floatFromJson, isObject, narrowLong, soleKey } from '../values/plain.js'
 import type { AvroType } from './avsc.js'
-import { ArrayType, isObject, MapType, RecordType } from './containers.js'
-import { describe, misfit } from './explain.js'
+import { ArrayType, MapType, RecordType } from './containers.js'
+import { describe } from './explain.js'
 import { LongFraction } from './json-text.js'
-import { floatFromJson, narrowLong, timeKinds } from './scalars.js'
-import { MAX_DEPTH, tooDeep } from './taps.js'
+import { timeKinds } from './scalars.js'
 import { parseTime } from './time-text.js'
-import { contentOf, OptionalType, soleKey, UnionType } from './unions.js'
+import { contentOf, OptionalType, UnionType } from './unions.js'
 
 /** Turns JSON as people write it into a value. What it cannot convert it leaves for `encode` to refuse. */
 export function fromJson(type: AvroType, json: unknown): unknown {

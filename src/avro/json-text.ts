@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import type * as Lossless from 'lossless-json'
 import { BadRecord, messageOf } from '../base/errors.js'
-import { tooDeep } from './taps.js'
+import { tooDeep } from '../values/limits.js'
 
 /** A JSON number with more digits than a double holds, kept as written for a decimal field. */
 export class LongFraction {

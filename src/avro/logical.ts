@@ -6,7 +6,7 @@ import { builtins, type AvroType, type ParseOptions, type SchemaObject } from '.
 import { refuse, UUID } from './scalars.js'
 import { ReadTap, WriteTap } from './taps.js'
 
-export const MAX_DECIMAL_DIGITS = 10_000
+const MAX_DECIMAL_DIGITS = 10_000
 /** The most that a Buffer reads or writes as a number, which is far faster than as a bigint. */
 const NUMBER_BYTES = 6
 

@@ -1,4 +1,4 @@
-import { MAX_DEPTH, tooDeep } from './taps.js'
+import { MAX_DEPTH, tooDeep } from '../values/limits.js'
 
 /** The first line of a function for an array, map or union. `depth` counts those around it. */
 export const DESCEND = `if (++depth > ${MAX_DEPTH}) throw tooDeep()`

@@ -1,5 +1,6 @@
 // Generates the code that reads one schema's bytes as another's values. A schema's own reader is no special case.
 import { BadRecord, SchemaMismatch } from '../base/errors.js'
+import { put } from '../values/plain.js'
 import type { AvroType, Reader } from './avsc.js'
 import type { ArrayType, MapType, RecordType } from './containers.js'
 import { DecimalType, underlying } from './logical.js'
@@ -67,8 +68,8 @@ class Resolution {
       }
       case 'map': {
         const item = this.item((writer as MapType).valuesType, (reader as MapType)?.valuesType, place)
-        const put = reader && `${this.program.constant(setEntry)}(value, tap.readString(), ${item})`
-        return this.blocks('{}', put ?? `tap.skipBytes(), ${item}`)
+        const entry = reader && `${this.program.constant(put)}(value, tap.readString(), ${item})`
+        return this.blocks('{}', entry ?? `tap.skipBytes(), ${item}`)
       }
       default:
         return this.scalar(writer, reader)
@@ -185,11 +186,6 @@ class Resolution {
 
 function mismatch(place: Place, reason: string): SchemaMismatch {
   return new SchemaMismatch(`${place.name} ${reason}. Update your schema to take what the producer writes.`)
-}
-
-function setEntry(map: Record<string, unknown>, name: string, value: unknown): void {
-  if (name !== '__proto__') map[name] = value
-  else Object.defineProperty(map, name, { value, enumerable: true, writable: true, configurable: true })
 }
 
 function nearestFloat(value: number | bigint): number {

@@ -1,6 +1,6 @@
 // avsc's scalar types, where its own would round a value or let a wrong one through.
+import { floatFromJson, isWellFormed } from '../values/plain.js'
 import { builtins, withoutPrototype, type AvroType, type FaultHook } from './avsc.js'
-import { isWellFormed } from './taps.js'
 
 /** The logical type of each date, time and timestamp. avsc freezes its types, so it is kept beside them. */
 export const timeKinds = new WeakMap<AvroType, string>()
@@ -17,16 +17,6 @@ export function verdict(valid: boolean, value: unknown, type: AvroType, hook?: F
   return valid
 }
 
-/** False for an array, a Map, a Promise and the like, whose content is not in their properties. */
-export function isObject(value: unknown): value is Record<string, unknown> {
-  return Object.prototype.toString.call(value) === '[object Object]'
-}
-
-/** A long as Weir hands it out: a number whenever one can hold it. */
-export function narrowLong(value: bigint): number | bigint {
-  return Number.isSafeInteger(Number(value)) ? Number(value) : value
-}
-
 export class IntType extends builtins.IntType {
   override _check(value: unknown, _flags?: number, hook?: FaultHook): boolean {
     return verdict(typeof value === 'number' && value === (value | 0), value, this, hook)
@@ -38,12 +28,6 @@ export class LongType extends builtins.LongType {
     const valid = typeof value === 'bigint' ? BigInt.asIntN(64, value) === value : Number.isSafeInteger(value)
     return verdict(valid, value, this, hook)
   }
-}
-
-/** What JSON holds for a float or double: a number, a long integer, or the name of a value that it lacks. */
-export function floatFromJson(json: unknown): unknown {
-  const named = json === 'NaN' || json === 'Infinity' || json === '-Infinity'
-  return named || typeof json === 'bigint' ? Number(json) : json
 }
 
 export class DoubleType extends builtins.DoubleType {

@@ -94,7 +94,7 @@ function checkKind(json: unknown): void {
     )
 }
 
-function qualify(name: string, namespace: string): string {
+export function qualify(name: string, namespace: string): string {
   return name.includes('.') || !namespace ? name.replace(/^\./, '') : `${namespace}.${name}`
 }
 

@@ -4,19 +4,11 @@ import { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 import { writeText } from '../records/fields.js'
 import { textAt } from '../records/text.js'
+import { MAX_ITEMS, MAX_STRING_BYTES } from '../values/limits.js'
+import { isWellFormed } from '../values/plain.js'
 
-/** How deep arrays, maps and unions may nest in one value. */
-export const MAX_DEPTH = 1000
-/** How many items the arrays and maps of one value may hold in all. */
-export const MAX_ITEMS = 5_000_000
-/** For one string or `bytes`. */
-export const MAX_STRING_BYTES = 64 * 2 ** 20
 /** How many more items than bytes a record may hold. Only nulls and empty records take no bytes. */
 export const MAX_EMPTY_ITEMS = 1_000_000
-
-export function tooDeep(): BadRecord {
-  return new BadRecord(`the value is nested more than ${MAX_DEPTH} levels deep, or contains itself`)
-}
 
 export function tooManyItems(): BadRecord {
   return new BadRecord(`the record claims over ${MAX_EMPTY_ITEMS} more items than it has bytes`)
@@ -115,11 +107,6 @@ export class ReadTap extends ByteReader {
   skipBytes(): void {
     this.skip(this.varint())
   }
-}
-
-/** Half a surrogate pair has no UTF-8 form, and would be written as another character. */
-export function isWellFormed(text: string): boolean {
-  return !/\p{Surrogate}/u.test(text)
 }
 
 export class WriteTap {

@@ -1,5 +1,5 @@
-import { misfit } from './explain.js'
-import { narrowLong } from './scalars.js'
+import { misfit } from '../values/misfit.js'
+import { narrowLong } from '../values/plain.js'
 
 // Groups go by position, which is much faster than by name. A form that lacks a part has empty groups for it.
 const DATE = String.raw`(\d{4}-\d\d-\d\d)`

@@ -1,4 +1,5 @@
 // A union's shape depends only on how many branches it has besides null, never on what they are.
+import { soleKey } from '../values/plain.js'
 import { builtins, withoutPrototype, type AvroType, type CopyOptions, type FaultHook } from './avsc.js'
 import { refuse, verdict } from './scalars.js'
 
@@ -64,11 +65,6 @@ export class ChoiceType extends UnionType {
     const name = soleKey(value)
     return this.types.find(({ branchName }) => (branchName === 'null' ? value === null : branchName === name))
   }
-}
-
-export function soleKey(value: unknown): string | undefined {
-  const keys = typeof value === 'object' && value !== null ? Object.keys(value) : []
-  return keys.length === 1 ? keys[0] : undefined
 }
 
 /** What a wrapped value holds. */

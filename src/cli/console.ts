@@ -1,6 +1,6 @@
 import { once } from 'node:events'
+import { variable } from '../base/variables.js'
 import { serveConsole } from '../console/serve.js'
-import { variable } from '../project/variables.js'
 import { interruptible } from './interruption.js'
 import { print } from './output.js'
 import { Sources } from './watch/sources.js'

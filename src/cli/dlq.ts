@@ -2,9 +2,9 @@ import { DeadLetters } from '../admin/dead-letters.js'
 import type { LetterFilter } from '../admin/letter.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { parseTime } from '../base/time.js'
 import type { Project } from '../project/project.js'
-import { print, printEach } from './output.js'
+import { counted, print, printEach } from './output.js'
+import { periodOf } from './period.js'
 import { jsonLine, letterLine } from './record-lines.js'
 import { withJob, type JobOptions } from './with-job.js'
 
@@ -38,21 +38,15 @@ export async function settle(action: 'redrive' | 'drop', job: string, options: D
   await withLetters(job, options, async (letters, { channels }) => {
     const count = (await letters?.[action]({ ...filter, channels })) ?? 0
     const [field, verb] = action === 'drop' ? ['dropped', 'Dropped'] : ['redriven', 'Redrove']
-    const summary = `${verb} ${count} dead letter${count === 1 ? '' : 's'} of ${job}.`
+    const summary = `${verb} ${counted(count, 'dead letter')} of ${job}.`
     await print([options.json ? JSON.stringify({ job, [field]: count }) : summary])
   })
 }
 
-function filterOf({ key: keys, error, since, until }: DlqOptions): LetterFilter {
+function filterOf({ key: keys, error, ...period }: DlqOptions): LetterFilter {
   // As a shell variable that is not set gives, and an empty --error would match everything.
   if (error?.trim() === '' || keys?.includes('')) throw new WeirError('--key and --error must not be empty.')
-  const now = Date.now()
-  const from = since === undefined ? undefined : parseTime('--since', since, now)
-  const to = until === undefined ? undefined : parseTime('--until', until, now)
-  if ((from ?? -Infinity) >= (to ?? Infinity)) {
-    throw new WeirError('--since must be earlier than --until, as in --since 2h --until 1h.')
-  }
-  return { keys, error, since: from, until: to }
+  return { keys, error, ...periodOf(period) }
 }
 
 function isEmpty(filter: LetterFilter): boolean {

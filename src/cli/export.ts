@@ -2,9 +2,9 @@ import { extname } from 'node:path'
 import { exportRecords, type ArchiveFormat } from '../admin/export.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { parseTime } from '../base/time.js'
 import { loadProject } from '../project/project.js'
-import { OutputClosed, print, printable } from './output.js'
+import { counted, OutputClosed, print, printable } from './output.js'
+import { periodOf } from './period.js'
 import { writeWhole } from './whole-file.js'
 import { withServices } from './with-services.js'
 
@@ -34,12 +34,7 @@ export async function exportTo(name: string, options: ExportOptions): Promise<vo
     )
   if (format === 'avro' && out === undefined && process.stdout.isTTY)
     throw new WeirError('Avro is not for a terminal. Pass --out, or redirect the output.')
-  const now = Date.now()
-  const [since, until] = (['since', 'until'] as const).map((flag) =>
-    options[flag] === undefined ? undefined : parseTime(`--${flag}`, options[flag], now),
-  )
-  if ((since ?? -Infinity) >= (until ?? Infinity))
-    throw new WeirError('--since must be earlier than --until, as in --since 2h --until 1h.')
+  const { since, until } = periodOf(options)
 
   const project = await loadProject()
   const request = { channel: project.channel(name), format, since, until }
@@ -53,7 +48,7 @@ export async function exportTo(name: string, options: ExportOptions): Promise<vo
       log.warn(
         `${undecodable} of the records cannot be decoded. The archive has their bytes, and the reason.`,
       )
-    const summary = `Exported ${exported} record${exported === 1 ? '' : 's'} of ${name}`
+    const summary = `Exported ${counted(exported, 'record')} of ${name}`
     if (out === undefined) log.info(`${summary}.`)
     else
       await print([

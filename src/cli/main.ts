@@ -23,6 +23,7 @@ const weir = new Command('weir')
     'after',
     '\nWEIR_BROKERS and WEIR_REGISTRY select Kafka. Without them, Weir uses its embedded engine in .weir/.',
   )
+  .hook('preAction', async () => (await import('../project/known-variables.js')).checkVariables())
 
 addRunCommand(weir)
 addDataCommands(weir)

@@ -38,3 +38,7 @@ export async function printEach<T>(items: readonly T[], line: (item: T) => strin
 export function ignoreClosedOutput(error: unknown): void {
   if (!(error instanceof OutputClosed)) throw error
 }
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`
+}

@@ -9,7 +9,7 @@ import { loadProject } from '../project/project.js'
 import { specOf, type Services } from '../project/services.js'
 import { InputFile, LONGEST_PROBLEM, unreadable } from './input-file.js'
 import { interruptible } from './interruption.js'
-import { print, printable } from './output.js'
+import { counted, print, printable } from './output.js'
 import { withServices } from './with-services.js'
 
 const PROBLEMS_SHOWN = 20
@@ -39,7 +39,7 @@ export async function publish(
       () => upload.outcome(),
     )
     const { published } = upload
-    const summary = `Published ${records(published)} to ${topic}.`
+    const summary = `Published ${counted(published, 'record')} to ${topic}.`
     await print([options.json ? JSON.stringify({ topic, published }) : summary])
   } catch (error) {
     if (error instanceof Unfinished || !(error instanceof WeirError)) throw error
@@ -85,9 +85,11 @@ class Upload {
 
   showProgress(): void {
     const { input, checked } = this
-    if (this.sending) return log.info(`Sent ${this.published} of ${records(checked)}.`)
+    if (this.sending) return log.info(`Sent ${this.published} of ${counted(checked, 'record')}.`)
     if (checked === 0 || (input.percent === undefined && process.stdin.isTTY)) return
-    log.info(`Checked ${records(checked)}${input.percent === undefined ? '' : ` (${input.percent}%)`}.`)
+    log.info(
+      `Checked ${counted(checked, 'record')}${input.percent === undefined ? '' : ` (${input.percent}%)`}.`,
+    )
   }
 
   outcome(): string {
@@ -153,14 +155,10 @@ async function check(
   }
   if (bad === 0) return
   const shown = bad > PROBLEMS_SHOWN ? ` (the first ${PROBLEMS_SHOWN} are above)` : ''
-  throw new WeirError(`${records(bad)} ${bad === 1 ? 'is' : 'are'} bad${shown}.`)
+  throw new WeirError(`${counted(bad, 'record')} ${bad === 1 ? 'is' : 'are'} bad${shown}.`)
 }
 
 function placeOf({ line, number, sharesLine }: Item): string {
   if (line === undefined) return `record ${number}`
   return sharesLine ? `line ${line} (item ${number})` : `line ${line}`
-}
-
-function records(count: number): string {
-  return `${count} record${count === 1 ? '' : 's'}`
 }

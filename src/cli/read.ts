@@ -1,7 +1,6 @@
-import { letterSource } from '../admin/letter.js'
 import { WeirError } from '../base/errors.js'
 import { Reader, type Deliver } from '../client/reader.js'
-import { sourceOf, type ShownRecord, type Source } from '../client/shown-record.js'
+import { letterSource, sourceOf, type ShownRecord, type Source } from '../client/shown-record.js'
 import { loadProject, type Project } from '../project/project.js'
 import { printEach } from './output.js'
 import { deadLetterJson, deadLetterLine, eventLine, jsonLine, rowLine } from './record-lines.js'

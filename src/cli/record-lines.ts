@@ -2,6 +2,7 @@ import type { Letter } from '../admin/dead-letters.js'
 import { causeOf } from '../admin/letter.js'
 import { stringifyJson } from '../avro/json-text.js'
 import type { ShownRecord } from '../client/shown-record.js'
+import { timeText } from '../operators/facts.js'
 
 /** A record that cannot be decoded has no `value`, since a null one would read as a delete. */
 export function jsonLine({ key, value, ...rest }: ShownRecord, extra?: object): string {
@@ -14,7 +15,7 @@ export function rowLine(record: ShownRecord): string {
 }
 
 export function eventLine(record: ShownRecord): string {
-  return `${timeOf(record)}  ${record.partition}:${record.offset}  ${rowLine(record)}`
+  return `${timeText(record.timestamp)}  ${record.partition}:${record.offset}  ${rowLine(record)}`
 }
 
 export function deadLetterJson(record: ShownRecord): string {
@@ -24,13 +25,13 @@ export function deadLetterJson(record: ShownRecord): string {
 
 export function deadLetterLine(record: ShownRecord): string {
   const { reason, source } = causeOf(record.headers)
-  return `${timeOf(record)}  ${source.topic} ${source.partition}:${source.offset}  ${reason}  ${rowLine(record)}`
+  return `${timeText(record.timestamp)}  ${source.topic} ${source.partition}:${source.offset}  ${reason}  ${rowLine(record)}`
 }
 
 export function letterLine(letter: Letter): string {
   const { step, reason, source } = letter
   const position = `${source.topic} ${source.partition}:${source.offset}`
-  return [timeOf(letter), nameOf(letter), step, reason, position, contentOf(letter)].join('  ')
+  return [timeText(letter.timestamp), nameOf(letter), step, reason, position, contentOf(letter)].join('  ')
 }
 
 function nameOf({ key, keyBase64 }: ShownRecord): string {
@@ -41,9 +42,4 @@ function contentOf({ value, valueBase64, error }: ShownRecord): string {
   const content =
     value === null ? '(deleted)' : value === undefined ? `base64:${valueBase64}` : stringifyJson(value)
   return error === undefined ? content : `${content}  (cannot be decoded: ${error})`
-}
-
-function timeOf({ timestamp }: ShownRecord): string {
-  // Null for a time beyond what a date can hold.
-  return new Date(timestamp).toJSON() ?? String(timestamp)
 }

@@ -7,9 +7,9 @@ import {
   rewind as carryOut,
   targetOf,
 } from '../admin/rewind.js'
+import { describePlan } from '../admin/rewind-text.js'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { describePlan } from '../history/plan-text.js'
 import { outputsOf } from '../runtime/topology.js'
 import { print } from './output.js'
 import { withJob, type JobOptions } from './with-job.js'

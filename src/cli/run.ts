@@ -2,9 +2,9 @@ import { isatty } from 'node:tty'
 import { WeirError } from '../base/errors.js'
 import { log, logAsJson } from '../base/log.js'
 import { badOption } from '../base/options.js'
-import { variable } from '../project/settings.js'
+import { variable } from '../base/variables.js'
 import type { JobView } from '../runner/job-ward.js'
-import { launch, type LaunchOptions } from '../runner/launch.js'
+import { launch, type LaunchOptions } from './launch.js'
 
 export interface RunOptions extends Omit<LaunchOptions, 'address'> {
   readonly port?: string

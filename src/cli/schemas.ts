@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { readSchemaTexts } from '../avro/schema-files.js'
-import { GENERATED_HEADER, writeTypes } from '../avro/typegen.js'
 import { WeirError } from '../base/errors.js'
+import { GENERATED_HEADER, writeTypes } from '../codecs/typegen/index.js'
 import { ignoreClosedOutput, print } from './output.js'
 
 const FILE = 'schemas/index.ts'

@@ -1,10 +1,10 @@
 import { WeirError } from '../base/errors.js'
 import type { Job } from '../declarations/job.js'
+import { groupOf } from '../declarations/job-topics.js'
 import { checkName } from '../declarations/topic.js'
 import { selectJobs } from '../project/jobs.js'
 import { loadProject, type Project } from '../project/project.js'
 import type { Services } from '../project/services.js'
-import { groupOf } from '../runner/planner.js'
 import { withServices } from './with-services.js'
 
 export interface JobOptions {

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path'
-import { badOption, checkOptions, parseDuration, wholeNumber, type Duration } from '../base/options.js'
+import { badOption, checkOptions, flag, parseDuration, wholeNumber, type Duration } from '../base/options.js'
 import type { Config } from '../declarations/config.js'
 import { checkKafka } from '../project/kafka-settings.js'
 import { checkRegistry, mergeRegistry } from '../project/registry-settings.js'
@@ -31,10 +31,10 @@ export async function clientSettings(options: ClientOptions): Promise<ClientSett
     'timeout',
     'memory',
   ])
-  const { kafka = {}, registry = {}, createTopics = false } = options
+  const { kafka = {}, registry = {} } = options
   checkKafka(kafka)
   checkRegistry(registry)
-  if (typeof createTopics !== 'boolean') throw badOption('createTopics', 'true or false', createTopics)
+  const createTopics = flag('createTopics', options.createTopics)
   const timeoutMs = parseDuration('timeout', options.timeout ?? '30s')
   if (timeoutMs === 0) throw badOption('timeout', 'above 0', options.timeout)
   const memoryBytes = wholeNumber('memory (in megabytes)', options.memory ?? 128) * 2 ** 20

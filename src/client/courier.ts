@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { messageOf, WeirError } from '../base/errors.js'
+import { Batches } from '../ports/batches.js'
 import { Fenced, type Engine, type Position, type Producer, type Write } from '../ports/engine.js'
+import { scan } from '../ports/scan.js'
 import { partitionOf } from '../records/partitioner.js'
-import { Batches } from '../runtime/outbox.js'
 import { complete, type Draft } from './drafts.js'
 import { patiently } from './patience.js'
-import { scan } from '../ports/scan.js'
 import type { Target } from './targets.js'
 
 const MARK_HEADER = 'weir-commit'

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { isObject } from '../avro/scalars.js'
 import { extensibleCopy } from '../base/copy.js'
 import { BadRecord } from '../base/errors.js'
 import { checkOptions } from '../base/options.js'
@@ -8,6 +7,7 @@ import { setAt, valueAt } from '../declarations/roles.js'
 import type { Channel } from '../declarations/topic.js'
 import type { RawRecord } from '../records/record.js'
 import { recordOf } from '../runtime/outgoing.js'
+import { isObject } from '../values/plain.js'
 import { headersOf, timestampOf } from './json-records.js'
 
 /** One call is one transaction, which has 10 s to commit. */

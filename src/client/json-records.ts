@@ -1,11 +1,11 @@
-import type { Codec } from '../codecs/codec.js'
-import { isObject } from '../avro/containers.js'
 import { parseTime } from '../avro/time-text.js'
 import { BadRecord } from '../base/errors.js'
+import type { Codec } from '../codecs/codec.js'
 import { outlineOf } from '../declarations/outline.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Header } from '../records/record.js'
 import type { Outgoing } from '../runtime/outgoing.js'
+import { isObject } from '../values/plain.js'
 import type { Archived } from './archived.js'
 
 const ENVELOPE_FIELDS = [

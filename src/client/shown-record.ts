@@ -1,5 +1,5 @@
-import type { Codecs } from '../codecs/codec.js'
 import { BadRecord } from '../base/errors.js'
+import type { Codecs } from '../codecs/codec.js'
 import type { Channel } from '../declarations/topic.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 
@@ -76,4 +76,8 @@ export function keyOf(codecs: Codecs, at: RecordCursor, channel?: Channel): stri
 function reasonOf(error: unknown): string {
   if (error instanceof BadRecord) return error.message
   throw error
+}
+
+export function letterSource(topic: string, channels: readonly Channel[]): Source {
+  return { topic, channelOf: (headers) => channels.find(({ name }) => name === headers['weir-topic']) }
 }

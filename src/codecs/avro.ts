@@ -10,14 +10,8 @@ import { ChoiceType, contentOf, UnionType } from '../avro/unions.js'
 import { BadRecord, messageOf, SchemaMismatch, WeirError } from '../base/errors.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { ByteWriter } from '../records/byte-writer.js'
-import {
-  FRAME_SIZE,
-  underValueSubject,
-  writeFrame,
-  type Member,
-  type MemberReading,
-  type Union,
-} from './format.js'
+import { FRAME_SIZE, writeFrame } from '../records/confluent-framing.js'
+import { underValueSubject, type Member, type MemberReading, type Union } from './format.js'
 import type { Source, Subject } from './subjects.js'
 import type { Parser, WriterSchemas } from './writer-schemas.js'
 

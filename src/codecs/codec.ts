@@ -1,4 +1,3 @@
-import { stringifyJson } from '../avro/json-text.js'
 import { Pending } from '../base/errors.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Registry } from '../ports/registry.js'
@@ -80,10 +79,6 @@ export class Codec<T> implements Encoder {
   /** A parsed JSON line, as people write it, as a value for `encode`. */
   fromJson(json: unknown): unknown {
     return this.format.fromJson(json)
-  }
-
-  toJson(value: T): string {
-    return stringifyJson(value)
   }
 
   private preparedIds(): readonly number[] {

@@ -1,10 +1,7 @@
 // What a codec needs of an encoding. Each of avro.ts, json/, protobuf/ and one-of.ts gives one.
-import { BadRecord } from '../base/errors.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 import type { Source, Subject } from './subjects.js'
 import type { WriterSchemas } from './writer-schemas.js'
-
-export const FRAME_SIZE = 5
 
 export interface Format {
   /** What must be registered before a value can be written to `topic`. */
@@ -48,23 +45,4 @@ export interface Union {
 
 export function underValueSubject(topic: string, source: Source): Subject[] {
   return [{ ...source, name: `${topic}-value` }]
-}
-
-/** Confluent's framing: a zero byte, then the schema's id in four. */
-export function writeFrame(out: ByteWriter, id: number): void {
-  out.reserve(FRAME_SIZE)
-  out.bytes[out.length] = 0
-  out.view.setInt32(out.length + 1, id)
-  out.length += FRAME_SIZE
-}
-
-export function readFrame(format: string, bytes: Buffer, start: number, end: number): number {
-  if (end - start >= FRAME_SIZE && bytes[start] === 0) return bytes.readInt32BE(start + 1)
-  throw new BadRecord(`the bytes are not ${format} in Confluent's framing (a zero byte, then a schema id)`)
-}
-
-/** An assignment to `__proto__` would set the prototype. */
-export function put(object: Record<string, unknown>, name: string, value: unknown): void {
-  if (name !== '__proto__') object[name] = value
-  else Object.defineProperty(object, name, { value, enumerable: true, writable: true, configurable: true })
 }

@@ -1,9 +1,9 @@
 // Several event types on one topic. A record's type is told by its schema's name, whatever subject it came from.
-import { misfit } from '../avro/explain.js'
-import { isObject } from '../avro/scalars.js'
 import { SchemaMismatch, WeirError } from '../base/errors.js'
 import type { OneOfDefinition } from '../declarations/schema.js'
 import type { ByteWriter } from '../records/byte-writer.js'
+import { misfit } from '../values/misfit.js'
+import { isObject } from '../values/plain.js'
 import { underValueSubject, type Format, type Member, type Reading, type Union } from './format.js'
 import type { Subject } from './subjects.js'
 import type { WriterSchemas } from './writer-schemas.js'

@@ -1,7 +1,7 @@
 import { BadRecord } from '../base/errors.js'
 
 /** lmdb takes keys of up to 1,978 bytes, and operators add a little to the user's key. */
-export const MAX_KEY_BYTES = 1500
+const MAX_KEY_BYTES = 1500
 
 /** A field's value as a key: 42 and '42' are one key. Undefined if it cannot be one. */
 export function keyText(value: unknown): string | undefined {

@@ -1,3 +1,4 @@
+import type { Omitting } from './roles.js'
 import type { Channel, Table } from './topic.js'
 
 export type DeepReadonly<T> = T extends Uint8Array | Date | ((...args: never[]) => unknown)
@@ -43,3 +44,8 @@ type ExtraFields<Given, Shape> = Given extends object ? Exclude<keyof Given, Fie
 export type NoExtraFields<Given, Shape> = [ExtraFields<Given, Shape>] extends [never]
   ? unknown
   : { readonly fieldNotInTheSchema: ExtraFields<Given, Shape> }
+
+type Filled = 'key' | 'event_id'
+
+/** An event in which Weir may fill in the key and the id. `Roles` are the fields that the topic names for them. */
+export type Publishable<Value, Roles = never> = DeepReadonly<Omitting<Value, Filled | (Roles & string)>>

@@ -1,16 +1,7 @@
 // Avro's rules for reading one schema as another, and the changes of meaning that those rules let through.
 import { PROMOTIONS } from '../avro/matching.js'
+import type { Conflict } from '../codecs/conflict.js'
 import { answersTo, shapeOf, type Shape } from './shapes.js'
-
-/** One reason why what a writer's schema allows cannot be read. */
-export interface Conflict {
-  readonly kind: 'field' | 'symbols' | 'branch' | 'type' | 'name' | 'size' | 'meaning'
-  /** Such as `Order.lines[].price`. */
-  readonly path: string
-  /** What each schema has there. */
-  readonly written: string
-  readonly read: string
-}
 
 /** The others are ignored, as the specification asks. */
 const LOGICAL =

@@ -1,5 +1,6 @@
 // Judges a schema against its earlier versions, in the words of someone who has just changed it.
-import { conflictsOf, type Conflict } from './conflicts.js'
+import type { Conflict } from '../codecs/conflict.js'
+import { conflictsOf } from './conflicts.js'
 
 /** The registry's names. A transitive one counts every earlier version, and not only the last. */
 export const LEVELS = [

@@ -1,4 +1,5 @@
 import type { SchemaObject } from '../avro/avsc.js'
+import { qualify } from '../avro/stand-alone.js'
 
 /** What decides whether an Avro type can be read as another. Named types may contain themselves. */
 export interface Shape {
@@ -30,10 +31,10 @@ export function shapeOf(definition: unknown, named = new Map<string, Shape>()): 
     const kind = json.type === 'error' ? 'record' : json.type
     if (!['record', 'enum', 'fixed'].includes(kind)) {
       const content = kind === 'array' ? [json.items] : kind === 'map' ? [json.values] : []
-      const known = named.get(qualified(kind, outer)) ?? named.get(kind)
+      const known = named.get(qualify(kind, outer)) ?? named.get(kind)
       return known ?? { kind, json, fields: [], inner: content.map((type) => visit(type, outer)) }
     }
-    const fullName = qualified(json.name!, json.namespace === undefined ? outer : (json.namespace ?? ''))
+    const fullName = qualify(json.name!, json.namespace === undefined ? outer : (json.namespace ?? ''))
     const shape: Shape = { kind, json, name: shortName(fullName), fullName, fields: [], inner: [] }
     named.set(fullName, shape)
     const namespace = fullName.slice(0, Math.max(0, fullName.lastIndexOf('.')))
@@ -61,8 +62,4 @@ function aliasesOf(json: object): string[] {
 
 function shortName(name: string): string {
   return name.slice(name.lastIndexOf('.') + 1)
-}
-
-function qualified(name: string, namespace: string): string {
-  return name.includes('.') || !namespace ? name.replace(/^\./, '') : `${namespace}.${name}`
 }

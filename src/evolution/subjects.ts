@@ -26,7 +26,7 @@ export async function compareSource(
 }
 
 /** Changes nothing. Weir's own check comes first, as many registries check nothing by default. */
-export async function compareSubject(
+async function compareSubject(
   registry: ManagedRegistry,
   subject: string,
   schema: RegistrySchema,

@@ -1,5 +1,5 @@
 // What commands have decided about a job's running and its past, on its control topic.
-import type { Control, Section } from '../runtime/control.js'
+import type { Control, Section } from './control.js'
 import type { Mark, Offsets, Standing } from './records.js'
 import type { Stamp, Timeline } from './timeline.js'
 
@@ -72,7 +72,7 @@ export interface Rewinds {
   readonly muting?: Muting | undefined
 }
 
-export const NO_REWINDS: Rewinds = { timeline: [] }
+const NO_REWINDS: Rewinds = { timeline: [] }
 
 export async function readTimeline(control: Control): Promise<Timeline> {
   return (await control.read(TIMELINE)).get('') ?? []

@@ -47,7 +47,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     const queues = (this.queues = new KeyQueues(step, step.heldFormat<M>()))
     const most = Math.max(MOST_QUEUED, settings.concurrency * 2)
     const attemptFor = (key: string) => this.queues.first(key)?.work
-    this.dispatcher = step.shared((share) => new Dispatcher(settings, share, step.callTerms?.limit))
+    this.dispatcher = step.shared((share) => new Dispatcher(settings, share, step.callTerms.limit))
     this.calls = new Calls(settings.timeoutMs, step.signal)
     this.callable = handlers.afterCommit ? -1 : Infinity
     this.retries = step.delays(
@@ -145,7 +145,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     const { step, handlers } = this
     if (!tracing) return handlers.call(message!, call, place.serial, tries)
     const make = () => handlers.call(message!, call, place.serial, tries)
-    return tracing.call(step.callTerms?.job ?? '', step.name, message!, call.signal, make)
+    return tracing.call(step.callTerms.job, step.name, message!, call.signal, make)
   }
 
   resolved(attempt: Attempt<M, Result>): void {
@@ -204,7 +204,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
       warnRarely(
         `the calls of ${step.name} are failing, and wait for their service: ${messageOf(error)}`,
         step.name,
-        step.callTerms?.job,
+        step.callTerms.job,
       )
       wait = Math.min(Math.max(wait, OUTAGE_WAIT_MS.least), OUTAGE_WAIT_MS.most)
     } else if (++attempt.strikes >= settings.retry.attempts) {

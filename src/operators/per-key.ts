@@ -1,4 +1,5 @@
 import type { OperatorFunction } from 'rxjs'
+import { refusePromise } from '../base/callbacks.js'
 import { BadRecord } from '../base/errors.js'
 import {
   badOption,
@@ -8,16 +9,15 @@ import {
   parseDuration,
   type Duration,
 } from '../base/options.js'
-import type { DeepReadonly, Message } from '../declarations/message.js'
+import type { DeepReadonly, Message, Publishable } from '../declarations/message.js'
 import type { Schema } from '../declarations/schema.js'
 import { checkKind, isChannel, type Table, type Topic } from '../declarations/topic.js'
 import { expiring } from './expiry.js'
 import { timeText } from './facts.js'
 import { KeyTimers } from './key-timers.js'
 import { operator } from './operator.js'
-import type { Publishable } from './publish-to.js'
 import type { Step } from './step.js'
-import { refusePromise, TableWriter } from './table-writer.js'
+import { TableWriter } from './table-writer.js'
 
 /** One key's state and timers, for the length of one callback. */
 export interface KeyContext<State, Out = unknown> {

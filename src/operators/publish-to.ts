@@ -1,14 +1,8 @@
 import type { MonoTypeOperatorFunction } from 'rxjs'
 import { checkFunction } from '../base/options.js'
-import type { DeepReadonly, Message, NoExtraFields } from '../declarations/message.js'
-import type { Omitting } from '../declarations/roles.js'
+import type { Message, NoExtraFields, Publishable } from '../declarations/message.js'
 import { checkKind, type Topic } from '../declarations/topic.js'
 import { operator } from './operator.js'
-
-type Filled = 'key' | 'event_id'
-
-/** An event in which Weir may fill in the key and the id. `Roles` are the fields that the topic names for them. */
-export type Publishable<Value, Roles = never> = DeepReadonly<Omitting<Value, Filled | (Roles & string)>>
 
 /** Writes an event for each message, in the job's transaction, and passes the message on. */
 export function publishTo<Value, Roles, M extends Message<Publishable<Value, Roles> | null>>(

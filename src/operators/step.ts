@@ -16,8 +16,7 @@ export const SERIAL_PART = 'serial'
 /** What the runtime gives an operator, in one task. All that it does through this commits together. */
 export interface Step<Out> extends StepState, StepMessages, StepScheduling, StepReports {
   readonly name: string
-  /** Unset where no call can be made. */
-  readonly callTerms?: CallTerms
+  readonly callTerms: CallTerms
   emit(message: Out): void
   /** Takes the place of the operator's first store. */
   turnstile(expireAfterMs?: number): Turnstile<Out>

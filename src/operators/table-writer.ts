@@ -1,4 +1,4 @@
-import { BadRecord } from '../base/errors.js'
+import { refusePromise } from '../base/callbacks.js'
 import type { Change, DeepReadonly, Message } from '../declarations/message.js'
 import type { Table } from '../declarations/topic.js'
 import { expiring } from './expiry.js'
@@ -74,13 +74,4 @@ export class TableWriter<Name extends string, Row> {
     }
     this.changed(change)
   }
-}
-
-/** What an async callback went on to do would fall outside its message's transaction. */
-export function refusePromise(result: unknown, what: string): void {
-  if (!(result instanceof Promise)) return
-  result.catch(() => {})
-  throw new BadRecord(
-    `${what} returned a promise. It must not be async: read with enrich(), and write with effect()`,
-  )
 }

@@ -228,3 +228,7 @@ export class OffsetOutOfRange extends WeirError {
     )
   }
 }
+
+export function placesIn({ name: topic, partitions }: TopicInfo): TopicPartition[] {
+  return Array.from({ length: partitions }, (_, partition) => ({ topic, partition }))
+}

@@ -1,8 +1,8 @@
 import { whenReady } from '../base/errors.js'
 import { log } from '../base/log.js'
-import type { Engine, Position, TopicInfo } from './engine.js'
-import { eachRecord, readRange } from './read-range.js'
 import type { RecordCursor } from '../records/record-cursor.js'
+import { placesIn, type Engine, type Position, type TopicInfo } from './engine.js'
+import { eachRecord, readRange } from './read-range.js'
 
 const PATIENCE_MS = 2000
 
@@ -12,8 +12,8 @@ export interface Range extends Position {
 }
 
 /** What each partition holds now. */
-export async function rangesOf(engine: Engine, { name, partitions }: TopicInfo): Promise<Range[]> {
-  const all = Array.from({ length: partitions }, (_, partition) => ({ topic: name, partition }))
+export async function rangesOf(engine: Engine, topic: TopicInfo): Promise<Range[]> {
+  const all = placesIn(topic)
   const [starts, ends] = await Promise.all([engine.listOffsets(all, 'start'), engine.listOffsets(all, 'end')])
   return all.map((at, index) => ({ ...at, offset: starts[index]!, end: ends[index]! }))
 }

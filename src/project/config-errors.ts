@@ -18,3 +18,8 @@ export function withoutSecrets(place: string, error: unknown): WeirError {
   }
   return new WeirError(`${place}: ${reason.replace(/\.? Received [^]*/, '.')}`)
 }
+
+/** Unlike `badOption`, it does not show the value, which may be a secret. */
+export function expect(holds: boolean, option: string, expected: string): void {
+  if (!holds) throw new WeirError(`${option} must be ${expected}.`)
+}

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs'
 import { relative, resolve } from 'node:path'
 import { WeirError } from '../base/errors.js'
-import { variable } from './variables.js'
+import { variable } from '../base/variables.js'
 
 /** Where `jobs`, `schemas` or the config file is loaded from: the current folder, or its compiled output. */
 export function codePath(path: string): string {

@@ -2,8 +2,9 @@
 import { readFileSync } from 'node:fs'
 import { WeirError } from '../base/errors.js'
 import { checkOptions } from '../base/options.js'
+import { variable } from '../base/variables.js'
 import type { Config } from '../declarations/config.js'
-import { variable } from './variables.js'
+import { expect } from './config-errors.js'
 
 type KafkaConfig = NonNullable<Config['kafka']>
 
@@ -107,8 +108,4 @@ function checkSasl(sasl: object): void {
 
 function isObject(value: unknown): boolean {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
-}
-
-function expect(holds: boolean, option: string, expected: string): void {
-  if (!holds) throw new WeirError(`${option} must be ${expected}.`)
 }

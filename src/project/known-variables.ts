@@ -1,6 +1,6 @@
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
-import { variable } from './variables.js'
+import { variable } from '../base/variables.js'
 
 /** Every variable that Weir reads. A test compares the list with the source and with docs/settings.md. */
 export const VARIABLES = [

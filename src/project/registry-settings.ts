@@ -2,6 +2,7 @@
 import { WeirError } from '../base/errors.js'
 import { badOption, checkOptions, optionalDuration } from '../base/options.js'
 import type { RegistryConfig } from '../declarations/config.js'
+import { expect } from './config-errors.js'
 
 /** Timers overflow at 24.8 days. */
 const LONGEST_TIMEOUT_MS = 3_600_000
@@ -35,8 +36,4 @@ export function mergeRegistry(
   }
   const { url } = merged
   return url === undefined ? undefined : { ...merged, url }
-}
-
-function expect(holds: boolean, option: string, expected: string): void {
-  if (!holds) throw new WeirError(`${option} must be ${expected}.`)
 }

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path'
 import { WeirError } from '../base/errors.js'
 import { badOption, checkOptions, parseDuration, wholeNumber } from '../base/options.js'
+import { variable } from '../base/variables.js'
 import type { Config, RegistryConfig } from '../declarations/config.js'
 import { checkName } from '../declarations/topic.js'
 import { withoutSecrets } from './config-errors.js'
@@ -8,9 +9,6 @@ import { configFile } from './folder.js'
 import { checkedBrokers, checkKafka, withSecurity } from './kafka-settings.js'
 import { importFile, placeOf } from './modules.js'
 import { checkRegistry, mergeRegistry } from './registry-settings.js'
-import { variable } from './variables.js'
-
-export { variable }
 
 export interface Settings {
   /** Undefined for the embedded engine. */

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
-import { writeTypes } from '../avro/typegen.js'
 import { log } from '../base/log.js'
+import { writeTypes } from '../codecs/typegen/index.js'
 
 /** Brings `schemas/index.ts` up to date, so that no job runs on a schema that has since been edited. */
 export function refreshTypes(): void {

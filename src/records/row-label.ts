@@ -15,7 +15,7 @@ const PASSED = encoded((out) => {
   writeField(out, null)
 })
 /** On rows and deletes that were written after a rewind. A higher epoch outranks any version. */
-export const EPOCH_HEADER = 'weir-epoch'
+const EPOCH_HEADER = 'weir-epoch'
 const ZERO = 0x30
 const reader = new ByteReader()
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Outage } from '../base/errors.js'
+import type { Control } from '../history/control.js'
 import { HALTS, HOLD, HOLD_MS, PAUSE } from '../history/orders.js'
-import type { Control } from '../runtime/control.js'
 
 const OUTAGE_PAUSE_MS = 1000
 

@@ -2,19 +2,18 @@ import { hash } from 'node:crypto'
 import type { Codec } from '../codecs/codec.js'
 import { INBOX_FORMAT, inboxOf, MOST_ENTRIES, type Entry, type InboxEntry } from '../declarations/intake.js'
 import type { Job } from '../declarations/job.js'
+import { OWN_BATCH_BYTES } from '../declarations/job-topics.js'
 import type { Channel } from '../declarations/topic.js'
 import type { Engine, Producer, TopicInfo } from '../ports/engine.js'
 import { rangesOf, scan } from '../ports/scan.js'
 import type { Services } from '../project/services.js'
 import { BatchWriter } from '../records/batch-writer.js'
 import { recordOf } from '../runtime/outgoing.js'
-import { OWN_BATCH_BYTES, type Plan } from '../runtime/plan.js'
+import { HEADROOM_BYTES, LEAST_RETENTION_MS } from '../runtime/own-topics.js'
+import type { Plan } from '../runtime/plan.js'
 
-/** The job's other topics take this much more than its input. */
-const HEADROOM_BYTES = 2 ** 16
 /** More than a record adds to an entry, and to each field. */
 const [RECORD_BYTES, FIELD_BYTES] = [2048, 10]
-const LEAST_RETENTION_MS = 7 * 86_400_000
 /** The last transaction that committed, one that did not, and their markers. */
 const TAIL = 2 * MOST_ENTRIES + 100
 const SILENCE_MS = 60_000

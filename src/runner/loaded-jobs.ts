@@ -1,12 +1,12 @@
 import { relative, resolve } from 'node:path'
 import { messageOf } from '../base/errors.js'
 import type { Job, JobOutline } from '../declarations/job.js'
+import { groupOf } from '../declarations/job-topics.js'
 import { jobsToRun, loadJobs, type JobFile } from '../project/jobs.js'
 import { errorIn, modulesIn } from '../project/modules.js'
 import type { Settings } from '../project/settings.js'
 import { inject } from '../runtime/inject.js'
 import { topologyOf, type Topology } from '../runtime/topology.js'
-import { groupOf } from './planner.js'
 
 export interface LoadedJob extends JobFile {
   readonly group: string

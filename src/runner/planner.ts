@@ -1,22 +1,17 @@
 import { Outage, WeirError } from '../base/errors.js'
-import type { Job } from '../declarations/job.js'
 import { subjectsOf } from '../codecs/formats.js'
 import { withUsed } from '../codecs/subjects.js'
+import type { Job } from '../declarations/job.js'
+import { jobTopics } from '../declarations/job-topics.js'
 import type { Channel } from '../declarations/topic.js'
 import { problemText } from '../evolution/problems.js'
-import { rebuildCommand } from '../evolution/stored.js'
 import { compareSource } from '../evolution/subjects.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
 import { requireTopics, specOf, type Services } from '../project/services.js'
 import { ownSpecs, taskCount } from '../runtime/own-topics.js'
-import { jobTopics, type Plan } from '../runtime/plan.js'
+import type { Plan } from '../runtime/plan.js'
+import { rebuildCommand } from '../runtime/stored-check.js'
 import { checkEveryVersion, type Topology } from '../runtime/topology.js'
-
-export function groupOf(job: Pick<Job, 'name' | 'perRegion'>, region: string | undefined): string {
-  if (!job.perRegion) return job.name
-  if (region !== undefined) return `${job.name}.${region}`
-  throw new WeirError('the job runs in each region, and none is set. Pass --region, or set WEIR_REGION.')
-}
 
 /** Creates the job's own topics and registers its outputs' schemas if need be, and checks that all of them fit. */
 export async function planJob(

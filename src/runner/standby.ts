@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf, Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
-import type { LocalStates } from '../runtime/local-states.js'
-import { restore, type RestoreOptions } from '../runtime/restore.js'
 import { CannotSave, DiskDamaged } from '../state/disk.js'
 import { SAVE_EVERY_MS } from '../state/state.js'
+import type { LocalStates } from '../tenure/local-states.js'
+import { restore, type RestoreOptions } from '../tenure/restore.js'
 
 const FOLLOW_EVERY_MS = 500
 const AFTER_DISK_TROUBLE_MS = 5000

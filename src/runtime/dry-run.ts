@@ -1,12 +1,15 @@
+import { messageOf, WeirError } from '../base/errors.js'
 import { Codecs } from '../codecs/codec.js'
 import type { Job } from '../declarations/job.js'
+import { jobTopics } from '../declarations/job-topics.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Registry } from '../ports/registry.js'
 import { State } from '../state/state.js'
+import type { JobContext } from './context.js'
 import { FailureLimits } from './failure-limits.js'
 import { Pipeline, type Inspector } from './pipeline.js'
-import { jobTopics, type Plan } from './plan.js'
-import { Workspace, type JobContext } from './workspace.js'
+import type { Plan } from './plan.js'
+import { Workspace } from './workspace.js'
 
 /** A pipeline that is connected to nothing. */
 export function dryPipeline(job: Job, injected: JobContext['injected'], inspector?: Inspector): Pipeline {
@@ -26,4 +29,18 @@ export function dryContext(job: Job, injected: JobContext['injected']): JobConte
 export function inertServices(job: Job): JobContext['injected'] {
   const inert: unknown = new Proxy(() => {}, { get: () => inert, apply: () => inert })
   return Object.fromEntries(Object.keys(job.inject).map((name) => [name, inert]))
+}
+
+/** A job's pipeline, with stand-ins for its services. */
+export function buildDry(workspace: Workspace): Pipeline {
+  try {
+    return new Pipeline(workspace, true).build()
+  } catch (error) {
+    const { name, inject } = workspace.context.job
+    const hint =
+      Object.keys(inject).length > 0 ? ' Its services are not started here: use them only in callbacks.' : ''
+    throw new WeirError(
+      `Cannot build the pipeline of ${name}: ${messageOf(error).replace(/\.?$/, '.')}${hint}`,
+    )
+  }
 }

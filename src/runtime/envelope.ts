@@ -1,10 +1,10 @@
 import { extensibleCopy } from '../base/copy.js'
 import type { Message } from '../declarations/message.js'
 import { ORIGIN, type Format } from '../operators/step.js'
-import { pack, unpack } from '../records/any-value.js'
 import type { ByteReader } from '../records/byte-reader.js'
 import type { ByteWriter } from '../records/byte-writer.js'
 import { readField, readText, writeField, writeRange, writeText } from '../records/fields.js'
+import { pack, unpack } from '../values/any-value.js'
 import type { MessageReaders } from './messages.js'
 import { Origin } from './origin.js'
 

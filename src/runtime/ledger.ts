@@ -1,5 +1,4 @@
 import { Fatal } from '../base/errors.js'
-import { checkStored, fingerprintOf, type StoredCheck } from '../evolution/stored.js'
 import { ledgerStore, placeOf, type LedgerEntry, type Standing } from '../history/records.js'
 import { NO_STAMP, type Stamp } from '../history/timeline.js'
 import { INTEGER } from '../operators/formats.js'
@@ -9,7 +8,8 @@ import type { Position, TopicPartition } from '../ports/engine.js'
 import type { Voucher } from '../state/passed-versions.js'
 import type { State } from '../state/state.js'
 import { OwnStore, type Clock } from '../state/store.js'
-import type { TaskContext } from './task.js'
+import type { TaskContext } from './context.js'
+import { checkStored, fingerprintOf, type StoredCheck } from './stored-check.js'
 
 interface Entry extends LedgerEntry {
   /** The rewind epoch and the schemas with which all its state was last found readable. */

@@ -1,28 +1,9 @@
 import { BadRecord } from '../base/errors.js'
-import type { TopicInfo, Write } from '../ports/engine.js'
-import { BATCH_OVERHEAD, BatchWriter, writeBody } from '../records/batch-writer.js'
+import { Batches } from '../ports/batches.js'
+import type { TopicInfo } from '../ports/engine.js'
+import { BATCH_OVERHEAD, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { Header, RawRecord } from '../records/record.js'
-
-/** The batches of the next transaction, by partition. */
-export class Batches {
-  private readonly byTopic = new Map<string, BatchWriter[]>()
-
-  to({ name, maxBatchBytes }: TopicInfo, partition: number): BatchWriter {
-    let writers = this.byTopic.get(name)
-    if (!writers) this.byTopic.set(name, (writers = []))
-    return (writers[partition] ??= new BatchWriter(maxBatchBytes))
-  }
-
-  /** The writes are valid until the next record is added. */
-  finish(): Write[] {
-    return [...this.byTopic].flatMap(([topic, writers]) =>
-      writers.flatMap((writer, partition) =>
-        writer.size > 0 ? [{ topic, partition, batches: writer.finish() }] : [],
-      ),
-    )
-  }
-}
 
 interface Addressed {
   readonly topic: TopicInfo

@@ -1,10 +1,12 @@
 import type { Job } from '../declarations/job.js'
+import { jobTopics, OWN_BATCH_BYTES } from '../declarations/job-topics.js'
 import type { Table } from '../declarations/topic.js'
 import type { TopicInfo, TopicSpec } from '../ports/engine.js'
-import { jobTopics, OWN_BATCH_BYTES } from './plan.js'
 
 /** Messages on their way between tasks must outlast a runner's absence, however short the job's history. */
-const LEAST_RETENTION_MS = 7 * 86_400_000
+export const LEAST_RETENTION_MS = 7 * 86_400_000
+/** A job's own topics take this much more than its inputs. */
+export const HEADROOM_BYTES = 2 ** 16
 
 /** A job's number of tasks: that of the state it has, or else of its table, or else of its largest input. */
 export function taskCount(
@@ -29,7 +31,7 @@ export function ownSpecs(
   inputs: readonly Pick<TopicInfo, 'maxBatchBytes'>[],
 ): TopicSpec[] {
   const own = jobTopics(group)
-  const largest = Math.max(OWN_BATCH_BYTES, ...inputs.map((input) => input.maxBatchBytes + 2 ** 16))
+  const largest = Math.max(OWN_BATCH_BYTES, ...inputs.map((input) => input.maxBatchBytes + HEADROOM_BYTES))
   const roomy = { 'max.message.bytes': String(largest) }
   const compacted = { ...roomy, 'cleanup.policy': 'compact' }
   const keptFor = (ms: number) => ({ ...roomy, 'cleanup.policy': 'delete', 'retention.ms': String(ms) })

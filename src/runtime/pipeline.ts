@@ -1,19 +1,12 @@
-import {
-  isObservable,
-  merge,
-  Observable,
-  type OperatorFunction,
-  type Subscriber,
-  type Subscription,
-} from 'rxjs'
+import { isObservable, Observable, type OperatorFunction, type Subscriber, type Subscription } from 'rxjs'
 import { BadRecord, Fatal, WeirError } from '../base/errors.js'
 import { checkedKey } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
 import { checkName } from '../declarations/topic.js'
-import { CallLimit, type CallTerms } from '../operators/call-limit.js'
 import { building, type Builder, type Setup } from '../operators/operator.js'
 import type { InputOptions, StepOptions } from '../operators/step.js'
 import { tracing, type Scene } from '../tracing/index.js'
+import { fork, relay } from './fork.js'
 import { siblingMarker, turnChecker, turnGiver } from './lineage.js'
 import { sourceEntry } from './parcel.js'
 import { Router, type Route } from './router.js'
@@ -21,9 +14,6 @@ import type { StepInput } from './step-messages.js'
 import { TaskStep } from './task-step.js'
 import { traceStep } from './traced-step.js'
 import type { Workspace } from './workspace.js'
-
-/** No operator can have this name. */
-const CALL_LIMIT = 'limits/calls'
 
 /** Sees how a pipeline is put together, when a job is loaded. */
 export interface Inspector {
@@ -129,7 +119,6 @@ export class Pipeline implements Builder, Scene {
     source: Observable<In>,
   ): Observable<Out> {
     const step = new TaskStep<Out>(this.workspace, this.router, this.uniqueName(options), options)
-    Object.assign(step, { callTerms: this.callTerms() })
     this.steps.push(step as TaskStep<unknown>)
     if (!this.synchronous && !options.stateless) step.leaving = turnGiver()
     traceStep(step, this, this.workspace.outbox)
@@ -151,32 +140,7 @@ export class Pipeline implements Builder, Scene {
   }
 
   fork<In>(source: Observable<In>, branches: readonly OperatorFunction<In, unknown>[]): Observable<unknown> {
-    let mouths: Subscriber<In>[] = []
-    let subscribeSource: () => void
-    const mouth = new Observable<In>((subscriber) => {
-      const [around, inner] = [this.inspector?.branchSubscribed(), subscribeSource]
-      if (around) subscribeSource = () => around(inner)
-      mouths.push(subscriber)
-    })
-    const pipelines = branches.map((branch) => branch(mouth))
-    if (!pipelines.every(isObservable))
-      throw new WeirError('Each function of branch() must return its pipeline.')
-    const merged = merge(...pipelines)
-    return new Observable((subscriber) => {
-      const own: Subscriber<In>[] = (mouths = [])
-      const fanOut = (message: In): void => own.forEach((branch) => branch.next(message))
-      subscribeSource = () =>
-        relay(source, subscriber, fanOut, () => own.forEach((branch) => branch.complete()))
-      subscriber.add(merged.subscribe(subscriber))
-      subscribeSource()
-    })
-  }
-
-  private callTerms(): CallTerms {
-    const { job, shared, share } = this.workspace.context
-    const most = Math.max(1, Math.floor(job.limits.calls * share))
-    if (most < Infinity && !shared.has(CALL_LIMIT)) shared.set(CALL_LIMIT, new CallLimit(most))
-    return { job: job.name, limit: shared.get(CALL_LIMIT) as CallLimit | undefined }
+    return fork(source, branches, this.inspector)
   }
 
   private source(topic: string): Observable<Message> {
@@ -220,24 +184,6 @@ export class Pipeline implements Builder, Scene {
         : `two operators keep their state under the name "${name}". Give the second ${kind}() a { name } of its own.`,
     )
   }
-}
-
-/** Subscribes on behalf of `subscriber`, which hears of any error, also of one that `next` throws. */
-function relay<T>(
-  source: Observable<T>,
-  subscriber: Subscriber<never>,
-  next: (value: T) => void,
-  complete: () => void,
-): void {
-  const error = (cause: unknown): void => subscriber.error(cause)
-  const guarded = (value: T): void => {
-    try {
-      next(value)
-    } catch (cause) {
-      error(cause)
-    }
-  }
-  subscriber.add(source.subscribe({ next: guarded, error, complete }))
 }
 
 function notAMessage(kind: string): BadRecord {

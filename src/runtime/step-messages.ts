@@ -1,11 +1,14 @@
-import { hash } from 'node:crypto'
 import type { Observable } from 'rxjs'
+import { refusePromise } from '../base/callbacks.js'
 import { extensibleCopy } from '../base/copy.js'
 import { BadRecord, Pending } from '../base/errors.js'
+import { uuidOf } from '../base/uuid.js'
 import { asInteger } from '../codecs/keys.js'
 import type { Message } from '../declarations/message.js'
 import { setAt, valueAt } from '../declarations/roles.js'
 import type { Topic } from '../declarations/topic.js'
+import { isOwed } from '../history/orders.js'
+import { placeOf, recordId } from '../history/records.js'
 import {
   ORIGIN,
   type Format,
@@ -14,9 +17,6 @@ import {
   type Mailbox,
   type StepMessages,
 } from '../operators/step.js'
-import { refusePromise } from '../operators/table-writer.js'
-import { isOwed } from '../history/orders.js'
-import { placeOf, recordId } from '../history/records.js'
 import { partitionOf } from '../records/partitioner.js'
 import { ENVELOPE, Envelope } from './envelope.js'
 import { Origin } from './origin.js'
@@ -100,12 +100,7 @@ export class MessageStep implements StepMessages {
     const origin = Origin.of(message) ?? Origin.unknown(message)
     // The record's time tells it from one at the same offset of an earlier topic of that name.
     const time = origin.offset < 0 ? '' : origin.timestamp
-    const hex = hash(
-      'sha256',
-      `${this.workspace.context.plan.group} ${this.name} ${ordinal} ${time} ${origin.id}`,
-    )
-    // As a UUID of version 8, the one for schemes of one's own.
-    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-8${hex.slice(13, 16)}-a${hex.slice(17, 20)}-${hex.slice(20, 32)}`
+    return uuidOf(`${this.workspace.context.plan.group} ${this.name} ${ordinal} ${time} ${origin.id}`)
   }
 
   isMuted(message: Message): boolean {

@@ -1,8 +1,9 @@
 import type { Subscriber } from 'rxjs'
-import type { Codec } from '../codecs/codec.js'
 import { Fatal } from '../base/errors.js'
+import type { Codec } from '../codecs/codec.js'
 import type { Schema } from '../declarations/schema.js'
 import { topic, type Table, type Topic } from '../declarations/topic.js'
+import { CallLimit, type CallTerms } from '../operators/call-limit.js'
 import { expiring } from '../operators/expiry.js'
 import type { Fact } from '../operators/facts.js'
 import { INTEGER } from '../operators/formats.js'
@@ -10,15 +11,19 @@ import type * as api from '../operators/step.js'
 import { PassedVersions } from '../state/passed-versions.js'
 import { TableRows } from '../state/rows.js'
 import { LabelledValues } from '../state/store.js'
+import type { JobContext } from './context.js'
 import type { Router } from './router.js'
 import { MessageStep } from './step-messages.js'
 import type { Workspace } from './workspace.js'
 
 /** How long a commit is taken to show that the task is still this runner's. */
 const CONFIRMED_FOR_MS = 2000
+/** No operator can have this name. */
+const CALL_LIMIT = 'limits/calls'
 
 /** One operator's view of its task. */
 export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
+  readonly callTerms: CallTerms
   /** What follows the operator, while the pipeline is subscribed. */
   subscriber: Subscriber<Out> | undefined = undefined
   /** Applied to each message that leaves. */
@@ -42,6 +47,7 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
     readonly options: api.StepOptions,
   ) {
     super(workspace, router, name)
+    this.callTerms = callTermsOf(workspace.context)
   }
 
   emit(message: Out): void {
@@ -60,14 +66,14 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
     const { job, codecs } = this.workspace.context
     const subject = topic(`weir.${job.name}.state.${this.name}`, schema)
     this.subjects.push(subject)
-    return this.store(avroFormat(codecs.of(subject)))
+    return this.store(formatThrough(codecs.of(subject)))
   }
 
   rows<Row>(table: Table<string, Row>): api.Rows<Row> {
     const { workspace } = this
     const { state, context } = workspace
     const { maxBatchBytes } = workspace.topic(table.name)
-    const format = avroFormat(context.codecs.of(table))
+    const format = formatThrough(context.codecs.of(table))
     const rows = new TableRows(
       new LabelledValues(state, state.tableSpace(table.name), format, maxBatchBytes, workspace),
     )
@@ -214,10 +220,16 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
   }
 }
 
-function avroFormat<Value>(codec: Codec<Value>): api.Format<Value> {
+function formatThrough<Value>(codec: Codec<Value>): api.Format<Value> {
   return {
     version: 1,
     write: (out, value) => codec.encode(value, out),
     read: (reader) => codec.decode(reader.bytes, reader.position, reader.end),
   }
+}
+
+function callTermsOf({ job, shared, share }: JobContext): CallTerms {
+  const most = Math.max(1, Math.floor(job.limits.calls * share))
+  if (most < Infinity && !shared.has(CALL_LIMIT)) shared.set(CALL_LIMIT, new CallLimit(most))
+  return { job: job.name, limit: shared.get(CALL_LIMIT) as CallLimit | undefined }
 }

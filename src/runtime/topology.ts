@@ -4,12 +4,12 @@ import type { Table, Topic } from '../declarations/topic.js'
 import type { Format } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
 import type { Voucher } from '../state/passed-versions.js'
+import type { JobContext } from './context.js'
 import { dryPipeline, inertServices } from './dry-run.js'
-import { Findings } from './findings.js'
 import type { Pipeline } from './pipeline.js'
-import { judgeWritten } from './stock-operators.js'
-import { watchOperators } from './stock-watch.js'
-import type { JobContext } from './workspace.js'
+import { Findings } from './probe/findings.js'
+import { judgeWritten } from './probe/stock-operators.js'
+import { watchOperators } from './probe/stock-watch.js'
 
 export interface Outputs {
   readonly tables: readonly Table[]

@@ -1,9 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import type { Codecs } from '../codecs/codec.js'
 import { Fifo } from '../base/fifo.js'
-import type { Job } from '../declarations/job.js'
-import type { Topic } from '../declarations/topic.js'
-import type { Rewinds } from '../history/orders.js'
 import { NO_STAMP } from '../history/timeline.js'
 import type { Format, Parked, Store, Unit } from '../operators/step.js'
 import type { TopicInfo } from '../ports/engine.js'
@@ -11,37 +7,13 @@ import type { PassedVersions, Voucher } from '../state/passed-versions.js'
 import type { TableRows } from '../state/rows.js'
 import type { State } from '../state/state.js'
 import { OwnStore } from '../state/store.js'
+import type { JobContext } from './context.js'
 import { deadLetterOf } from './dead-letter.js'
-import type { FailureLimits } from './failure-limits.js'
 import { MessageReaders } from './messages.js'
 import { Outbox } from './outbox.js'
 import { shuffleRecord, type Parcel } from './parcel.js'
-import type { Plan } from './plan.js'
 import { Tally } from './tally.js'
 import { TimerQueue } from './timer-queue.js'
-
-/** What the tasks of one job in one thread share. */
-export interface JobContext {
-  readonly job: Job
-  readonly injected: Readonly<Record<string, unknown>>
-  readonly plan: Plan
-  readonly codecs: Codecs
-  readonly limits: FailureLimits
-  /** Unset where a job has no past to rewind, as in tests. */
-  readonly rewinds?: Rewinds
-  /** Unknown in the dry run that finds it out. */
-  readonly topology?: { readonly feeders: ReadonlyMap<string, ReadonlySet<string>> }
-  /** What operators share between these tasks, by name, and the tasks' part of all that the job has. */
-  readonly shared: Map<string, unknown>
-  readonly share: number
-  /** Adds a topic that an operator is first seen to publish to now to the plan. */
-  addTopic(topic: Topic): Promise<void>
-  clock(): number
-  /** Everything that the job's inputs held at this time has been handled. */
-  horizon(): number
-  /** A task that had nothing to do may have now. */
-  wake(): void
-}
 
 /** Everything that handling a message can change in one task, and the means to undo it. */
 export class Workspace {
@@ -63,6 +35,8 @@ export class Workspace {
   /** When a commit last showed that the task is this runner's. */
   confirmedAt = -Infinity
   ending = false
+  /** No unit runs until a schema has loaded, or an outage may be over. */
+  paused = false
   /** Whether it has written for another task since it was last sealed. */
   posted = false
   readonly passed = new Map<string, PassedVersions>()

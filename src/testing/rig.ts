@@ -1,9 +1,9 @@
 import type { Container } from 'inversify'
 import { WeirError } from '../base/errors.js'
-import { showRecord, type ShownRecord, type Source } from '../client/shown-record.js'
+import { letterSource, showRecord, type ShownRecord, type Source } from '../client/shown-record.js'
 import type { Job } from '../declarations/job.js'
-import type { RecordCursor } from '../records/record-cursor.js'
 import { partitionOf } from '../records/partitioner.js'
+import type { RecordCursor } from '../records/record-cursor.js'
 import { redriveRecord } from '../runtime/dead-letter.js'
 import { inject } from '../runtime/inject.js'
 import { Simulation, type SimulationOptions } from './simulation.js'
@@ -70,10 +70,8 @@ export class Rig {
 
   deadLetters(): ShownRecord[] {
     const { job, plan } = this.simulation.context
-    const channelOf: Source['channelOf'] = (headers) =>
-      Object.values(job.from).find(({ name }) => name === headers['weir-topic'])
-    return this.read({ topic: plan.deadLetterTopic, channelOf }).filter(({ partition, offset }) =>
-      this.isUnsettled(partition, offset),
+    return this.read(letterSource(plan.deadLetterTopic, Object.values(job.from))).filter(
+      ({ partition, offset }) => this.isUnsettled(partition, offset),
     )
   }
 

@@ -1,5 +1,5 @@
 import { messageOf } from '../base/errors.js'
-import { badOption, checkOptions, wholeNumber } from '../base/options.js'
+import { badOption, checkOptions, flag, wholeNumber } from '../base/options.js'
 import { randomCase, redrawn, simpler, undisturbed, type Disturbances } from './cases.js'
 import { differences, outcomeOf, type Outcome } from './outcome.js'
 import type { Rig } from './rig.js'
@@ -103,14 +103,11 @@ function withDefaults(options: ShakeOptions): Disturbances & { runs: number; see
   if (typeof shuffle !== 'boolean' && shuffle !== 'acrossTopics') {
     throw badOption('shuffle of shake()', "true, false or 'acrossTopics'", shuffle)
   }
-  for (const [name, value] of Object.entries({ repeats, restarts })) {
-    if (typeof value !== 'boolean') throw badOption(`${name} of shake()`, 'true or false', value)
-  }
   return {
     runs: wholeNumber('runs of shake()', runs),
     seed: wholeNumber('seed of shake()', seed, 0),
     shuffle,
-    repeats,
-    restarts,
+    repeats: flag('repeats of shake()', repeats),
+    restarts: flag('restarts of shake()', restarts),
   }
 }

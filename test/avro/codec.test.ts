@@ -1,8 +1,8 @@
 import { describe, expect, test, vi } from 'vitest'
-import { Codecs } from '../../src/codecs/codec.js'
-import { parseJson } from '../../src/avro/json-text.js'
-import { validate } from '../../src/codecs/formats.js'
+import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { BadRecord, Outage, Pending, SchemaMismatch, whenReady } from '../../src/base/errors.js'
+import { Codecs } from '../../src/codecs/codec.js'
+import { validate } from '../../src/codecs/formats.js'
 import { ByteWriter } from '../../src/records/byte-writer.js'
 import { codecOf, decode, encode, framed, memoryRegistry, pair, record } from './support.js'
 
@@ -143,7 +143,7 @@ describe('reading', () => {
     const [writer, reader] = pair(chain)
     const text = `${'{"next":'.repeat(1000)}null${'}'.repeat(1000)}`
     const bytes = await encode(writer, writer.fromJson(parseJson(text)))
-    expect(reader.toJson(await decode(reader, bytes))).toBe(text)
+    expect(stringifyJson(await decode(reader, bytes))).toBe(text)
   })
 
   test('reads blocks that give their size', async () => {

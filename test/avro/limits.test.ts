@@ -1,12 +1,12 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { validate } from '../../src/codecs/formats.js'
 import { readFramed, schemaIdOf } from '../../src/avro/framing.js'
 import { parseType } from '../../src/avro/parse-type.js'
 import { readerOf } from '../../src/avro/resolve.js'
-import { MAX_ITEMS, MAX_STRING_BYTES } from '../../src/avro/taps.js'
 import { BadRecord } from '../../src/base/errors.js'
+import { validate } from '../../src/codecs/formats.js'
 import { ByteWriter } from '../../src/records/byte-writer.js'
+import { MAX_ITEMS, MAX_STRING_BYTES } from '../../src/values/limits.js'
 import { framed, record } from './support.js'
 
 const list = (items) => ({ type: 'array', items })

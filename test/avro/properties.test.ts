@@ -1,7 +1,7 @@
 import avsc from 'avsc'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { parseJson } from '../../src/avro/json-text.js'
+import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { parseType } from '../../src/avro/parse-type.js'
 import { BadRecord } from '../../src/base/errors.js'
 import { decode, encode, framed, pair, record, valuesOf } from './support.js'
@@ -73,7 +73,7 @@ test('a value survives bytes, JSON, and a reader that skips most of it', async (
     const bytes = await encode(writer, value)
     expect(await decode(writer, bytes)).toStrictEqual(value)
     expect(await decode(reader, bytes)).toStrictEqual(value)
-    expect(reader.fromJson(parseJson(reader.toJson(value)))).toStrictEqual(value)
+    expect(reader.fromJson(parseJson(stringifyJson(value)))).toStrictEqual(value)
     expect(await decode(skipper, await encode(fullWriter, value))).toStrictEqual({ last: value.last })
   })
 })

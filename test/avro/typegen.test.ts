@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { ESLint } from 'eslint'
 import { expect, test } from 'vitest'
 import { loadSchemaFiles } from '../../src/avro/schema-files.js'
-import { GENERATED_HEADER, generateTypes, writeTypes } from '../../src/avro/typegen.js'
+import { GENERATED_HEADER, generateTypes, writeTypes } from '../../src/codecs/typegen/index.js'
 import { compileErrors, folder, record } from './support.js'
 
 test('schemas/index.ts is up to date', () => {

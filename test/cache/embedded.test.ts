@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest'
 import { Cache, memoryCache } from 'weir-streams/cache'
+import { EmbeddedStore } from '../../src/connectors/cache/embedded-store.js'
 import { LocalCopies } from '../../src/connectors/cache/local-copies.js'
 import { openStore } from '../../src/connectors/cache/open-store.js'
+import { redisUrl } from '../../src/connectors/redis/address.js'
 import { cacheContract, heldLoader, HOUR } from './contract.js'
 
 const data = mkdtempSync(join(tmpdir(), 'weir-cache-'))
@@ -26,6 +28,15 @@ test.each([
   vi.stubEnv(name, value)
   onTestFinished(() => void vi.unstubAllEnvs())
   await expect(new Cache().getOrLoad('k', () => 1, HOUR)).rejects.toThrow('Set WEIR_REDIS')
+})
+
+test('WEIR_REDIS may have the quotes that an env file leaves in it', () => {
+  onTestFinished(() => void vi.unstubAllEnvs())
+  vi.stubEnv('WEIR_REDIS', '"redis://127.0.0.1:6379"\r')
+  expect(redisUrl()).toBe('redis://127.0.0.1:6379')
+  vi.stubEnv('WEIR_REDIS', '""')
+  vi.stubEnv('WEIR_BROKERS', '""')
+  expect(openStore(undefined, 'eu')).toBeInstanceOf(EmbeddedStore)
 })
 
 test('bad arguments are refused, and no password is shown', async () => {

@@ -57,5 +57,10 @@ test('it commits, outlives a broken save, and goes on with the new code', { time
   await until('said new b')
   const { code, stderr, lines } = await watcher.stop()
   expect(stderr.match(/said \w+ \w/g)).toEqual(['said old a', 'said new b'])
-  expect([code, lines.map(({ read }) => read)]).toEqual([0, [1, 1]])
+  expect(code).toBe(0)
+  expect(lines).toMatchObject([
+    { job: 'say', read: 1, failed: false },
+    { job: 'jobs/say.ts', read: 0, failed: true },
+    { job: 'say', read: 1, failed: false },
+  ])
 })

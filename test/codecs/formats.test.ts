@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { avro, jsonSchema, oneOf, protobuf } from 'weir-streams'
 import { z } from 'zod'
-import { parseJson } from '../../src/avro/json-text.js'
+import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { BadRecord, SchemaMismatch } from '../../src/base/errors.js'
 import { record } from '../avro/support.js'
 import { across, FULL_ORDER, open, proto, USER, user } from './support.js'
@@ -71,7 +71,7 @@ describe('Protobuf', () => {
   test('every kind of field comes back exactly, by way of JSON too', async () => {
     const { again, codec } = open(proto('shop.Order'))
     expect(await again(FULL_ORDER)).toEqual(FULL_ORDER)
-    expect(codec.fromJson(parseJson(codec.toJson(FULL_ORDER)))).toEqual(FULL_ORDER)
+    expect(codec.fromJson(parseJson(stringifyJson(FULL_ORDER)))).toEqual(FULL_ORDER)
     expect(await again({})).toMatchObject({
       key: '',
       meta: null,

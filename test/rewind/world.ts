@@ -1,11 +1,11 @@
+import { testJob } from 'weir-streams/testing'
 import { openHistory } from '../../src/admin/job-history.js'
 import { readRewinds } from '../../src/history/orders.js'
-import { Committer } from '../../src/runtime/committer.js'
-import { OwnedTask } from '../../src/runtime/owned-task.js'
 import { noFigures } from '../../src/runtime/tally.js'
-import { RestoreNotes } from '../../src/runtime/reports.js'
 import { State } from '../../src/state/state.js'
-import { testJob } from 'weir-streams/testing'
+import { Committer } from '../../src/tenure/committer.js'
+import { OwnedTask } from '../../src/tenure/owned-task.js'
+import { RestoreNotes } from '../../src/tenure/reports.js'
 
 /** An engine on a simulation's log. A follower gets all that there is when it starts, and at each `feed`. */
 function memoryEngine(log) {

@@ -28,7 +28,7 @@ import {
 import { describe, expect, test } from 'vitest'
 import { branch, foldInto, inVersionOrder, job } from 'weir-streams'
 import { testJob } from 'weir-streams/testing'
-import { judgeOperators } from '../../src/runtime/stock-operators.js'
+import { judgeOperators } from '../../src/runtime/probe/stock-operators.js'
 import { order } from '../cli/data.js'
 import { event, left, right, seen, trace, traces } from '../support/events.js'
 import { makeProject, ROOT } from '../support/project.js'

@@ -5,10 +5,10 @@ import { expect, onTestFinished, test } from 'vitest'
 import { BatchWriter } from '../../src/records/batch-writer.js'
 import { readText, writeText } from '../../src/records/fields.js'
 import { claimSlots } from '../../src/runner/slot.js'
-import { LocalStates } from '../../src/runtime/local-states.js'
 import { writeChanges } from '../../src/state/changelog.js'
 import { CannotSave, DiskDamaged } from '../../src/state/disk.js'
 import { OwnStore } from '../../src/state/store.js'
+import { LocalStates } from '../../src/tenure/local-states.js'
 import { changeText, DAMAGE } from './damage.js'
 
 const KEYS = Array.from({ length: 500 }, (_, n) => `key-${n}`)

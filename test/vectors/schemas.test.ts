@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { parseJson } from '../../src/avro/json-text.js'
+import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { loadSchemaFiles } from '../../src/avro/schema-files.js'
-import { generateTypes } from '../../src/avro/typegen.js'
+import { generateTypes } from '../../src/codecs/typegen/index.js'
 import { compileErrors, decode, encode, folder, pair, valuesOf } from '../avro/support.js'
 
 const ROOT = '../shared/vectors'
@@ -21,7 +21,7 @@ test.each(valid)('$file round-trips random values', async (entry) => {
     const [writer, reader] = pair(definition)
     const property = fc.asyncProperty(valuesOf(type), async (value) => {
       expect(await decode(reader, await encode(writer, value))).toStrictEqual(value)
-      expect(reader.fromJson(parseJson(reader.toJson(value)))).toStrictEqual(value)
+      expect(reader.fromJson(parseJson(stringifyJson(value)))).toStrictEqual(value)
     })
     await fc.assert(property, { seed: 7, numRuns: 60 })
   }

@@ -1,6 +1,6 @@
+import { collect, Control, type Section } from '../../history/control.js'
 import { HALTS, LAST_REWIND, TIMELINE } from '../../history/orders.js'
 import { rangesOf } from '../../ports/scan.js'
-import { collect, Control, type Section } from '../../runtime/control.js'
 import { SETTLED } from '../settled.js'
 import { glance, type Poll } from './glance.js'
 

@@ -1,9 +1,9 @@
 import type { JobOutline } from '../../declarations/job.js'
+import { jobTopics } from '../../declarations/job-topics.js'
 import { HALTS, HOLD, LAST_REWIND, PAUSE, readTimeline } from '../../history/orders.js'
 import { readNote, type LedgerEntry } from '../../history/records.js'
-import type { TopicInfo, TopicPartition } from '../../ports/engine.js'
+import { placesIn, type TopicInfo } from '../../ports/engine.js'
 import { rangesOf, type Range } from '../../ports/scan.js'
-import { jobTopics } from '../../runtime/plan.js'
 import { COMMAND_INSTANCE } from '../takeover.js'
 import { ControlCopy } from './control-copy.js'
 import { least, sum, type Poll } from './glance.js'
@@ -148,8 +148,4 @@ export class GroupWatch {
     })
     return this.unread.of(poll, topic, await Promise.all(backlogs))
   }
-}
-
-function placesIn({ name: topic, partitions }: TopicInfo): TopicPartition[] {
-  return Array.from({ length: partitions }, (_, partition) => ({ topic, partition }))
 }

@@ -1,9 +1,9 @@
 import { WeirError } from '../../base/errors.js'
 import type { Job } from '../../declarations/job.js'
+import { groupOf, jobTopics } from '../../declarations/job-topics.js'
 import type { Engine, TopicInfo, TopicSpec } from '../../ports/engine.js'
 import { specOf } from '../../project/services.js'
 import { ownSpecs, taskCount } from '../../runtime/own-topics.js'
-import { jobTopics } from '../../runtime/plan.js'
 import { regionsOf } from '../regions.js'
 import type { Declared } from './declared.js'
 import { differences, type Change, type Wanted } from './difference.js'
@@ -80,7 +80,7 @@ async function groupsOf(engine: Engine, declared: Declared, region: string | und
   const groups = (job: Job): string[] => {
     if (!job.perRegion) return [job.name]
     const regions = new Set([...regionsOf(job, jobs, topics), ...(region === undefined ? [] : [region])])
-    return [...regions].map((name) => `${job.name}.${name}`)
+    return [...regions].map((name) => groupOf(job, name))
   }
   return new Map(jobs.map((job) => [job, groups(job)]))
 }

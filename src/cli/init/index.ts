@@ -10,9 +10,9 @@ import {
 } from 'node:fs'
 import { dirname, join, relative, resolve, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { writeTypes } from '../../avro/typegen.js'
 import { messageOf, WeirError } from '../../base/errors.js'
 import { log } from '../../base/log.js'
+import { writeTypes } from '../../codecs/typegen/index.js'
 import { ignoreClosedOutput, print } from '../output.js'
 import { completeManifest } from './manifest.js'
 

@@ -11,8 +11,6 @@ export function addProjectCommands(weir: Command): void {
     )
 
   addTopicCommands(weir)
-  weir.hook('preAction', async () => (await import('../../project/known-variables.js')).checkVariables())
-  addWatchOption(weir.commands.find((known) => known.name() === 'run')!)
 }
 
 function addTopicCommands(weir: Command): void {
@@ -31,17 +29,4 @@ function addTopicCommands(weir: Command): void {
   topicCommand('apply', 'create missing topics, and change those that differ', '--allow orders')
     .addHelpText('after', 'Exits with 2 if a change is held back.')
     .action(async (options: TopicsOptions) => (await import('../topics.js')).apply(options))
-}
-
-/** The watcher takes the place of the runner, which it starts with the same arguments but this one. */
-function addWatchOption(run: Command): void {
-  run
-    .option('--watch', 'commit and reload when a job, a schema or the config changes')
-    .hook('preAction', async () => {
-      if (!run.opts().watch) return
-      await (
-        await import('../watch/index.js')
-      ).watch(process.argv.slice(2).filter((arg) => arg !== '--watch'))
-      process.exit()
-    })
 }

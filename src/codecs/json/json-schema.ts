@@ -1,22 +1,14 @@
 // JSON in Confluent's framing, checked by a JSON Schema.
-import { pathText } from '../../avro/explain.js'
 import { parseExactly, stringifyJson } from '../../avro/json-text.js'
-import { isObject } from '../../avro/scalars.js'
 import { BadRecord, messageOf, SchemaMismatch, WeirError } from '../../base/errors.js'
 import { documentOf, follow, JsonShape, type JsonNode } from '../../declarations/json-shape.js'
 import type { JsonSchemaDefinition } from '../../declarations/schema.js'
 import type { RegistrySchema } from '../../ports/registry.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
-import {
-  FRAME_SIZE,
-  put,
-  readFrame,
-  underValueSubject,
-  writeFrame,
-  type Member,
-  type MemberReading,
-  type Union,
-} from '../format.js'
+import { FRAME_SIZE, readFrame, writeFrame } from '../../records/confluent-framing.js'
+import { pathText } from '../../values/misfit.js'
+import { isObject, put } from '../../values/plain.js'
+import { underValueSubject, type Member, type MemberReading, type Union } from '../format.js'
 import { schemaOf, type Source, type Subject } from '../subjects.js'
 import type { Parser, WriterSchemas } from '../writer-schemas.js'
 import { plainJson, readJson, writeJson } from './text.js'

@@ -1,10 +1,10 @@
 // JSON with no framing, checked by a Standard Schema. A value is what the validator makes of the JSON.
 import { isDeepStrictEqual } from 'node:util'
-import { foundText, pathText } from '../../avro/explain.js'
-import { isObject } from '../../avro/scalars.js'
 import { BadRecord, messageOf, SchemaMismatch } from '../../base/errors.js'
 import type { StandardSchema } from '../../declarations/schema.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
+import { foundText, pathText } from '../../values/misfit.js'
+import { isObject } from '../../values/plain.js'
 import type { Format, Reading } from '../format.js'
 import { partOf, plainJson, readJson, writeJson } from './text.js'
 

@@ -1,12 +1,11 @@
 // JSON as a record's value: exact, and within the limits that Avro values have.
-import { misfit } from '../../avro/explain.js'
 import { LongFraction, parseExactly } from '../../avro/json-text.js'
-import { isObject } from '../../avro/scalars.js'
-import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../avro/taps.js'
 import { BadRecord, messageOf } from '../../base/errors.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
 import { textAt } from '../../records/text.js'
-import { put } from '../format.js'
+import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../values/limits.js'
+import { misfit } from '../../values/misfit.js'
+import { isObject, put } from '../../values/plain.js'
 
 const MAX_BYTES = 64 * 2 ** 20
 const MAX_DIGITS = 10_000

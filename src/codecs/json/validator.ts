@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module'
 import type { Ajv, ErrorObject, Options } from 'ajv'
-import { foundText, pathText } from '../../avro/explain.js'
 import { documentOf, type JsonNode } from '../../declarations/json-shape.js'
 import type { JsonSchemaDefinition } from '../../declarations/schema.js'
+import { foundText, pathText } from '../../values/misfit.js'
 import { mapScalars, partOf } from './text.js'
 
 const require = createRequire(import.meta.url)

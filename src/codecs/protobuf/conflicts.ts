@@ -1,4 +1,4 @@
-import type { Conflict } from '../../evolution/conflicts.js'
+import type { Conflict } from '../conflict.js'
 import { isMessage, typeName, type Field, type Message } from './messages.js'
 import { wellKnown } from './well-known.js'
 

@@ -1,17 +1,10 @@
 // Protobuf in Confluent's framing: after the schema's id come the indexes of the message in its file.
-import { tooDeep } from '../../avro/taps.js'
 import { BadRecord, messageOf, SchemaMismatch, WeirError } from '../../base/errors.js'
 import type { ProtobufDefinition } from '../../declarations/schema.js'
 import type { ByteWriter } from '../../records/byte-writer.js'
-import {
-  FRAME_SIZE,
-  readFrame,
-  underValueSubject,
-  writeFrame,
-  type Member,
-  type MemberReading,
-  type Union,
-} from '../format.js'
+import { FRAME_SIZE, readFrame, writeFrame } from '../../records/confluent-framing.js'
+import { tooDeep } from '../../values/limits.js'
+import { underValueSubject, type Member, type MemberReading, type Union } from '../format.js'
 import { plainJson } from '../json/text.js'
 import type { Source, Subject } from '../subjects.js'
 import type { Parser, WriterSchemas } from '../writer-schemas.js'

@@ -1,7 +1,7 @@
-import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../avro/taps.js'
 import { BadRecord, SchemaMismatch } from '../../base/errors.js'
 import { ByteReader } from '../../records/byte-reader.js'
-import { put } from '../format.js'
+import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../values/limits.js'
+import { put } from '../../values/plain.js'
 import type { Layout, Slot } from './layout.js'
 import {
   DELIMITED,

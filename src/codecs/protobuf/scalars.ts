@@ -1,9 +1,9 @@
 import type { Writer } from 'protobufjs'
-import { floatFromJson, narrowLong } from '../../avro/scalars.js'
-import { isWellFormed, MAX_STRING_BYTES } from '../../avro/taps.js'
 import { BadRecord, SchemaMismatch } from '../../base/errors.js'
 import type { ByteReader } from '../../records/byte-reader.js'
 import { textAt } from '../../records/text.js'
+import { MAX_STRING_BYTES } from '../../values/limits.js'
+import { floatFromJson, isWellFormed, narrowLong } from '../../values/plain.js'
 import type { Enum } from './messages.js'
 
 export const [VARINT, FIXED64, DELIMITED, START_GROUP, END_GROUP, FIXED32] = [0, 1, 2, 3, 4, 5] as const

@@ -1,6 +1,6 @@
 // Google's well-known types, in the shapes that Protobuf's JSON mapping gives them.
-import { isObject } from '../../avro/scalars.js'
 import { BadRecord } from '../../base/errors.js'
+import { isObject } from '../../values/plain.js'
 import type { Message } from './messages.js'
 import { scalarOf } from './scalars.js'
 

@@ -1,10 +1,8 @@
 import type { Writer } from 'protobufjs'
-import { misfit, pathText } from '../../avro/explain.js'
-import { isObject } from '../../avro/scalars.js'
-import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../avro/taps.js'
-import { soleKey } from '../../avro/unions.js'
 import { BadRecord } from '../../base/errors.js'
-import { put } from '../format.js'
+import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../values/limits.js'
+import { misfit, pathText } from '../../values/misfit.js'
+import { isObject, put, soleKey } from '../../values/plain.js'
 import type { Layout, Slot } from './layout.js'
 import { DELIMITED } from './scalars.js'
 

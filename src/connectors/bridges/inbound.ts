@@ -1,17 +1,17 @@
 import { map } from 'rxjs'
 import { parseJson } from '../../avro/json-text.js'
-import { formatOf } from '../../codecs/formats.js'
-import { valueAt } from '../../declarations/roles.js'
+import { refusePromise } from '../../base/callbacks.js'
 import { BadRecord, messageOf, UnknownFormat } from '../../base/errors.js'
 import { checkFunction, checkOptions, parseDuration, type Duration } from '../../base/options.js'
 import { jsonToRecord } from '../../client/json-records.js'
+import { formatOf } from '../../codecs/formats.js'
 import { INBOX_FORMAT, inboxOf, type Entry, type InboxEntry, type Intake } from '../../declarations/intake.js'
 import { job, type Job, type JobOptions } from '../../declarations/job.js'
 import { checkedKey, keyText } from '../../declarations/keys.js'
+import type { Publishable } from '../../declarations/message.js'
+import { valueAt } from '../../declarations/roles.js'
 import { checkKind, checkName, type Topic } from '../../declarations/topic.js'
-import { dedupe } from '../../operators/dedupe.js'
-import { publishTo, type Publishable } from '../../operators/publish-to.js'
-import { refusePromise } from '../../operators/table-writer.js'
+import { dedupe, publishTo } from '../../index.js'
 
 /** An entry, as `map`, `key` and `id` see it. */
 export interface Incoming {

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { MonoTypeOperatorFunction } from 'rxjs'
 import { stringifyJson } from '../../avro/json-text.js'
+import { refusePromise } from '../../base/callbacks.js'
 import { BadRecord, messageOf, Outage } from '../../base/errors.js'
 import { badOption, checkFunction, checkOptions } from '../../base/options.js'
 import type { Message } from '../../declarations/message.js'
-import { effect, type EffectOptions } from '../../operators/effect.js'
-import { refusePromise } from '../../operators/table-writer.js'
+import { effect, type EffectOptions } from '../../index.js'
 
 /** The field or attribute that carries a message's idempotency key, by which a bridge in drops repeats. */
 export const ID_FIELD = 'weir-id'

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { Fatal } from '../../base/errors.js'
 import { log } from '../../base/log.js'
+import { variable } from '../../base/variables.js'
 import { redisUrl } from '../redis/address.js'
 import { EmbeddedStore, type Entries, type Entry } from './embedded-store.js'
 import { RedisStore } from './redis-store.js'
@@ -15,7 +16,7 @@ export function openStore(url: string | undefined, region: string | undefined): 
   const named = redisUrl(url)
   if (named) return new RedisStore(named)
   if (process.env.NODE_ENV === 'production') throw noFallback('under NODE_ENV=production')
-  if (process.env.WEIR_BROKERS?.trim()) throw noFallback('on Kafka')
+  if (variable('WEIR_BROKERS')) throw noFallback('on Kafka')
   return new EmbeddedStore(() => onDisk(region))
 }
 

@@ -1,4 +1,5 @@
 import { Fatal } from '../../base/errors.js'
+import { variable } from '../../base/variables.js'
 
 export interface RedisAddress {
   /** `host:port`, which is safe to show. */
@@ -13,7 +14,7 @@ export interface RedisAddress {
 
 /** The given URL, or else WEIR_REDIS. */
 export function redisUrl(url?: string): string | undefined {
-  return url?.trim() || process.env.WEIR_REDIS?.trim() || undefined
+  return url?.trim() || variable('WEIR_REDIS')
 }
 
 /** Reads one URL, or several with commas between them: nodes of one cluster, which share the first's password. */

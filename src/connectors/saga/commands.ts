@@ -1,10 +1,10 @@
-import { hash } from 'node:crypto'
+import { refusePromise } from '../../base/callbacks.js'
 import { extensibleCopy } from '../../base/copy.js'
 import { BadRecord } from '../../base/errors.js'
+import { uuidOf } from '../../base/uuid.js'
 import { setAt } from '../../declarations/roles.js'
 import type { Topic } from '../../declarations/topic.js'
-import { refusePromise } from '../../operators/table-writer.js'
-import { unpack } from '../../records/any-value.js'
+import { unpack } from '../../values/any-value.js'
 import type { Send } from './machine.js'
 import type { Rules } from './progress.js'
 import type { SagaState } from './state.js'
@@ -29,11 +29,10 @@ export function outgoingOf(rules: Rules<Step>, key: string, saga: SagaState, sen
   const filled = extensibleCopy(event)
   // Not from the message that caused it, which differs between tries and can differ on a replay.
   if (to.filled.id)
-    setAt(filled, to.filled.id, uuidOf([rules.name, step.names[0], send.kind, key, saga.startId]))
+    setAt(
+      filled,
+      to.filled.id,
+      uuidOf(JSON.stringify([rules.name, step.names[0], send.kind, key, saga.startId])),
+    )
   return { to, event: filled, again: send.again }
-}
-
-function uuidOf(parts: unknown[]): string {
-  const hex = hash('sha256', JSON.stringify(parts))
-  return hex.replace(/^(.{8})(.{4}).(.{3}).(.{3})(.{12}).*/, '$1-$2-8$3-a$4-$5')
 }

@@ -8,9 +8,8 @@ import {
   parseDuration,
   type Duration,
 } from '../../base/options.js'
-import type { Message, NoExtraFields } from '../../declarations/message.js'
+import type { Message, NoExtraFields, Publishable } from '../../declarations/message.js'
 import { checkKind, checkName, type Topic } from '../../declarations/topic.js'
-import type { Publishable } from '../../operators/publish-to.js'
 import type { Rules, StepRule } from './progress.js'
 
 interface Command<Start, Replies, Value, Roles, Event> {

@@ -1,5 +1,6 @@
 import { Outage, WeirError } from '../../base/errors.js'
 import type { RegistryConfig } from '../../declarations/config.js'
+import { providerFailed } from '../provider-failed.js'
 
 /** What goes in the Authorization header. A provider's token is kept until the registry refuses it. */
 export class Credentials {
@@ -43,10 +44,7 @@ export class Credentials {
     } catch (error) {
       this.asking = undefined
       if (error instanceof BadToken) throw new Outage(error.message)
-      // Its message may quote the secret that it signs in with.
-      const { code, name } = (error ?? {}) as NodeJS.ErrnoException
-      const kind = /^\w{1,40}$/.exec(String(code ?? name))?.[0] ?? 'Error'
-      throw new Outage(`The registry.token function failed (${kind}). Log the error in it to see why.`)
+      throw providerFailed('The registry.token function', error)
     }
   }
 }

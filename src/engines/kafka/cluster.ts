@@ -1,10 +1,10 @@
 import { Outage, WeirError } from '../../base/errors.js'
+import { groupBy } from '../../base/group-by.js'
 import type { TopicPartition } from '../../ports/engine.js'
 import { allDone, Busy, check, CODE, errorOf, gravest, nameOf } from './error-codes.js'
 import type { Request } from './network/kafkajs.js'
 import type { Pool } from './network/pool.js'
 import { type CoordinatorKind, findCoordinator } from './requests/admin.js'
-import { groupBy } from './requests/by-topic.js'
 import { type Metadata, metadata } from './requests/metadata.js'
 import { type Address, formatAddress } from './settings.js'
 

@@ -3,9 +3,10 @@ import { createRequire } from 'node:module'
 import type { Socket } from 'node:net'
 import type { AssignerProtocol, AuthenticationProviderArgs, Logger, SaslAuthenticationRequest } from 'kafkajs'
 import { Outage, WeirError } from '../../../base/errors.js'
+import { providerFailed } from '../../provider-failed.js'
 import { type Address, formatAddress, type KafkaSettings } from '../settings.js'
 import { dial, type SocketListener } from './socket.js'
-import { providerFailed, tokenFrom } from './tokens.js'
+import { tokenFrom } from './tokens.js'
 import { type Api, type OwnRequest, WireReader, WireWriter } from './wire.js'
 
 interface Protocol {

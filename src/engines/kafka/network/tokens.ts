@@ -1,5 +1,6 @@
 import type { OauthbearerProviderResponse as Token } from 'kafkajs'
 import { Outage } from '../../../base/errors.js'
+import { providerFailed } from '../../provider-failed.js'
 
 /** Less than a broker may be silent, so that the right one is blamed. */
 const WAIT_MS = 4000
@@ -40,11 +41,4 @@ async function ask(provider: Provider): Promise<Token> {
   const value = typeof token?.value === 'string' ? token.value.trim() : ''
   if (/^[!-~]+$/.test(value)) return { ...token, value }
   throw new Outage(`${PROVIDER} must give { value }, with the token as ASCII text that has no spaces.`)
-}
-
-/** The error's message is left out, as it may quote the secret that the provider signs in with. */
-export function providerFailed(provider: string, error: unknown): Outage {
-  const { code, name } = (error ?? {}) as NodeJS.ErrnoException
-  const kind = /^\w{1,40}$/.exec(String(code ?? name ?? ''))?.[0] ?? 'Error'
-  return new Outage(`${provider} failed (${kind}). Log the error in it to see why.`)
 }

@@ -1,3 +1,4 @@
+import { groupBy } from '../../../base/group-by.js'
 import type { TopicPartition } from '../../../ports/engine.js'
 import type { WireReader, WireWriter } from '../network/wire.js'
 
@@ -13,15 +14,6 @@ export function keyOf({ topic, partition }: TopicPartition): string {
 /** Keeps the last entry for each partition. */
 export function byPartition<T extends TopicPartition>(items: readonly T[]): Map<string, T> {
   return new Map(items.map((item) => [keyOf(item), item]))
-}
-
-export function groupBy<T>(items: Iterable<T>, nameOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>()
-  for (const item of items) {
-    const name = nameOf(item)
-    if (!groups.get(name)?.push(item)) groups.set(name, [item])
-  }
-  return [...groups]
 }
 
 /** Nests partitions under their topics, as requests do. A request must not name one twice. */

@@ -1,3 +1,6 @@
+import type { Destination, Rewind } from '../history/orders.js'
+import { placeOf, type Mark, type Offsets } from '../history/records.js'
+import { precedes } from '../history/timeline.js'
 import { scan } from '../ports/scan.js'
 import { ByteWriter, viewOf } from '../records/byte-writer.js'
 import { NO_VERSION } from '../records/row-label.js'
@@ -5,10 +8,7 @@ import { Cells, DELETED } from '../state/cells.js'
 import type { Space } from '../state/state.js'
 import { openUndoRecord } from '../state/undo-log.js'
 import { heldMessages } from './held-messages.js'
-import type { Destination, Rewind } from './orders.js'
-import { placeOf, type Mark, type Offsets } from './records.js'
 import type { Authority, TaskTail } from './task-tail.js'
-import { precedes } from './timeline.js'
 
 /** Well within a transaction's time limit. */
 const TRANSACTION_BYTES = 4 * 2 ** 20

@@ -1,18 +1,18 @@
 import { setMaxListeners } from 'node:events'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { log } from '../base/log.js'
+import { Control } from '../history/control.js'
 import { readRewinds, type Rewinds } from '../history/orders.js'
-import { finishRewind, tasksBehind } from '../history/pending-rewind.js'
 import type { Engine, Membership, Producer } from '../ports/engine.js'
+import { finishRewind, tasksBehind } from '../rewind/pending-rewind.js'
+import type { TaskContext } from '../runtime/context.js'
+import type { Figures } from '../runtime/tally.js'
 import { watchClock } from './clock-watch.js'
 import { Committer, MAX_UNCOMMITTED_BYTES } from './committer.js'
-import { Control } from './control.js'
 import type { LocalStates } from './local-states.js'
 import { OwnedTask } from './owned-task.js'
 import { Horizon } from './progress.js'
 import { RestoreNotes } from './reports.js'
-import type { Figures } from './tally.js'
-import type { TaskContext } from './task.js'
 
 /** Tasks work for this long before sockets get a turn. */
 const TURN_MS = 2

@@ -3,9 +3,9 @@ import { log } from '../base/log.js'
 import type { Progress } from '../history/records.js'
 import { identityOf, OffsetOutOfRange, type Engine, type Position } from '../ports/engine.js'
 import { eachRecord, readRange } from '../ports/read-range.js'
+import type { Plan } from '../runtime/plan.js'
 import { changeApplier } from '../state/changelog.js'
 import { State } from '../state/state.js'
-import type { Plan } from './plan.js'
 
 export interface RestoreOptions {
   readonly engine: Engine

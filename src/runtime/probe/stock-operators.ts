@@ -1,5 +1,5 @@
-import { WeirError } from '../base/errors.js'
-import { userFrames } from '../base/stack.js'
+import { WeirError } from '../../base/errors.js'
+import { userFrames } from '../../base/stack.js'
 import type { Frame } from './stock-frames.js'
 import type { Written } from './stock-watch.js'
 

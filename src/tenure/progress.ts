@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { Outage } from '../base/errors.js'
 import { readNote, type UnderWay } from '../history/records.js'
 import type { Engine } from '../ports/engine.js'
-import { partitionsOf, type Plan } from './plan.js'
+import { partitionsOf, type Plan } from '../runtime/plan.js'
 
 const FIRST_POLL_MS = 5
 const SLOWEST_POLL_MS = 100

@@ -9,7 +9,7 @@ import {
   type Report,
 } from '../history/records.js'
 import type { NotedPosition, Position } from '../ports/engine.js'
-import type { Task } from './task.js'
+import type { Task } from '../runtime/task.js'
 
 const HOST = hostname()
 const RESTORE_NOTE_MS = 500

@@ -1,6 +1,6 @@
-import type { RewindPlan, RewindRequest } from '../admin/rewind.js'
 import { formatTime } from '../base/time.js'
 import { RETRY_STORE } from '../runtime/retries.js'
+import type { RewindPlan, RewindRequest } from './rewind.js'
 
 /** What a store holds, by the last part of its name. For an operator's main store that is its default name. */
 const CONTENTS = new Map(

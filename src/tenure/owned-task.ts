@@ -1,4 +1,5 @@
 import { noteText, readNote, rowEpoch, type Progress } from '../history/records.js'
+import type { Batches } from '../ports/batches.js'
 import {
   OffsetOutOfRange,
   type Engine,
@@ -6,15 +7,15 @@ import {
   type NotedPosition,
   type Position,
 } from '../ports/engine.js'
+import type { TaskContext } from '../runtime/context.js'
+import { Ledger } from '../runtime/ledger.js'
+import { Marks } from '../runtime/marks.js'
+import { inputsOfTask } from '../runtime/plan.js'
+import { Task, type Sealed } from '../runtime/task.js'
 import { SAVE_EVERY_MS, type State } from '../state/state.js'
-import { Ledger } from './ledger.js'
-import { Marks } from './marks.js'
-import type { Batches } from './outbox.js'
-import { inputsOfTask } from './plan.js'
 import { Reporter, type RestoreNotes } from './reports.js'
 import { restore } from './restore.js'
 import { lostInput, startPositions } from './start-positions.js'
-import { Task, type Sealed, type TaskContext } from './task.js'
 
 export interface OwnerOptions {
   readonly engine: Engine

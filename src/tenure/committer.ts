@@ -1,7 +1,7 @@
+import { Batches } from '../ports/batches.js'
 import type { Membership, NotedPosition, Producer } from '../ports/engine.js'
-import { Batches } from './outbox.js'
+import { addFigures, type Figures } from '../runtime/tally.js'
 import type { OwnedTask } from './owned-task.js'
-import { addFigures, type Figures } from './tally.js'
 
 /** Under a backlog, longer transactions write a busy key less often. The longer it lasts, the longer they get. */
 const BACKLOG_INTERVAL_MS = { least: 100, most: 1000 }

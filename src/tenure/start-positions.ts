@@ -1,9 +1,9 @@
 import { Fatal } from '../base/errors.js'
 import { log } from '../base/log.js'
-import type { StoredCheck } from '../evolution/stored.js'
 import type { Engine, OffsetOutOfRange, Position, TopicPartition } from '../ports/engine.js'
-import type { Ledger } from './ledger.js'
-import type { TaskContext } from './task.js'
+import type { TaskContext } from '../runtime/context.js'
+import type { Ledger } from '../runtime/ledger.js'
+import type { StoredCheck } from '../runtime/stored-check.js'
 
 export interface StartOptions extends StoredCheck {
   readonly engine: Engine

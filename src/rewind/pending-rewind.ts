@@ -1,6 +1,6 @@
 import { Fatal } from '../base/errors.js'
-import type { Rewinds } from './orders.js'
-import { readNote } from './records.js'
+import type { Rewinds } from '../history/orders.js'
+import { readNote } from '../history/records.js'
 import { rollBack } from './rollback.js'
 import { TaskTail, type Authority, type StoredJob } from './task-tail.js'
 

@@ -1,4 +1,4 @@
-import { isWeirFrame } from '../base/stack.js'
+import { isWeirFrame } from '../../base/stack.js'
 
 const RXJS_FILE =
   /[\\/]rxjs[\\/]dist[\\/]\w+[\\/]internal[\\/](?:(operators|observable|scheduled)[\\/])?(.+)\.js$/

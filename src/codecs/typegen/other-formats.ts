@@ -1,11 +1,11 @@
 // The part of schemas/index.ts that comes from .proto and .schema.json files.
-import type { SchemaText } from '../avro/schema-files.js'
-import { comment, literal } from '../avro/type-text.js'
-import { follow, type JsonNode } from '../declarations/json-shape.js'
-import type { JsonSchemaDefinition } from '../declarations/schema.js'
-import { layoutOf, type Slot } from './protobuf/layout.js'
-import { isMessage, typeName, type Message } from './protobuf/messages.js'
-import { loadOtherFiles } from './schema-files.js'
+import type { SchemaText } from '../../avro/schema-files.js'
+import { follow, type JsonNode } from '../../declarations/json-shape.js'
+import type { JsonSchemaDefinition } from '../../declarations/schema.js'
+import { layoutOf, type Slot } from '../protobuf/layout.js'
+import { isMessage, typeName, type Message } from '../protobuf/messages.js'
+import { loadOtherFiles } from '../schema-files.js'
+import { comment, literal } from './type-text.js'
 
 /** Gives the first of the proposals that is free, as an identifier. */
 type Claim = (proposals: string[]) => string

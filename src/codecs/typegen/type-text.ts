@@ -1,9 +1,9 @@
-import type { AvroType } from './avsc.js'
-import { ArrayType, MapType, RecordType } from './containers.js'
-import { DecimalType } from './logical.js'
-import { key } from './program.js'
-import { EnumType, timeKinds } from './scalars.js'
-import { OptionalType, UnionType } from './unions.js'
+import type { AvroType } from '../../avro/avsc.js'
+import { ArrayType, MapType, RecordType } from '../../avro/containers.js'
+import { DecimalType } from '../../avro/logical.js'
+import { key } from '../../avro/program.js'
+import { EnumType, timeKinds } from '../../avro/scalars.js'
+import { OptionalType, UnionType } from '../../avro/unions.js'
 
 type NameOf = (record: RecordType) => string
 

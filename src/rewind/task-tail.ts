@@ -1,9 +1,4 @@
-import type { Engine, Membership, NotedPosition, Producer, TopicInfo } from '../ports/engine.js'
-import { scan } from '../ports/scan.js'
-import { Batches } from '../runtime/outbox.js'
-import type { JobTopics } from '../runtime/plan.js'
-import { changeApplier, writeChanges } from '../state/changelog.js'
-import { State } from '../state/state.js'
+import type { JobTopics } from '../declarations/job-topics.js'
 import {
   ledgerStore,
   markRecord,
@@ -14,7 +9,12 @@ import {
   rowEpoch,
   type LedgerEntry,
   type Report,
-} from './records.js'
+} from '../history/records.js'
+import { Batches } from '../ports/batches.js'
+import type { Engine, Membership, NotedPosition, Producer, TopicInfo } from '../ports/engine.js'
+import { scan } from '../ports/scan.js'
+import { changeApplier, writeChanges } from '../state/changelog.js'
+import { State } from '../state/state.js'
 
 /** A job as it stands on the cluster, whatever its code says now. */
 export interface StoredJob extends JobTopics {

@@ -1,11 +1,11 @@
-import { WeirError } from '../base/errors.js'
-import type { Job } from '../declarations/job.js'
-import type { InputOptions } from '../operators/step.js'
-import { sourceEntry } from './parcel.js'
-import type { Inspector, Pipeline } from './pipeline.js'
+import { WeirError } from '../../base/errors.js'
+import type { Job } from '../../declarations/job.js'
+import type { InputOptions } from '../../operators/step.js'
+import { sourceEntry } from '../parcel.js'
+import type { Inspector, Pipeline } from '../pipeline.js'
+import type { TaskStep } from '../task-step.js'
 import { framesAbove, type Frame } from './stock-frames.js'
 import { judgeOperators, type StockUse } from './stock-operators.js'
-import type { TaskStep } from './task-step.js'
 
 /** What shows of a pipeline's shape as it is subscribed and run on no input. */
 export class Findings implements Inspector {

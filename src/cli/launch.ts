@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os'
 import type { Address } from '../monitor/server.js'
 import type { Engine } from '../ports/engine.js'
-import type { JobView } from './job-ward.js'
-import type { RunnerOptions } from './runner.js'
-import { Threads } from './threads.js'
+import type { JobView } from '../runner/job-ward.js'
+import type { RunnerOptions } from '../runner/runner.js'
+import { Threads } from '../runner/threads.js'
 
 const MOST_DEFAULT_THREADS = 8
 /** Started before it is known how many partitions there are. */
@@ -44,7 +44,7 @@ export async function launch(
     threads.preload(EAGER_THREADS)
     const [{ openEngine }, { Runner }] = await Promise.all([
       import('../project/engines.js'),
-      import('./runner.js'),
+      import('../runner/runner.js'),
     ])
     engine = await openEngine(settings)
     const found = await threads.discover()

@@ -1,9 +1,9 @@
 import { UnknownFormat, WeirError } from '../base/errors.js'
-import { rangesOf, scan } from '../ports/scan.js'
+import { jobTopics } from '../declarations/job-topics.js'
+import { Batches } from '../ports/batches.js'
 import { Fenced, type Engine, type Producer, type TopicInfo, type Transaction } from '../ports/engine.js'
+import { rangesOf, scan } from '../ports/scan.js'
 import type { RecordCursor } from '../records/record-cursor.js'
-import { Batches } from './outbox.js'
-import { jobTopics } from './plan.js'
 
 /** One concern's share of a job's control topic: the keys that start with `prefix`, each holding JSON. */
 export interface Section<T> {
