@@ -40,7 +40,7 @@ export function signature(key: KeyObject, id: string, timestamp: string, body: s
 export function verify(
   body: string | Uint8Array,
   headers: HeaderSource,
-  secret: Secrets,
+  secret: Secrets | undefined,
   options: VerifyOptions = {},
 ): unknown {
   checkOptions('verify()', options, ['tolerance'])
