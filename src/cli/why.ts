@@ -1,3 +1,4 @@
+import { groupBy } from '../base/group-by.js'
 import { explainKey, type Explanation, type KeyFact } from '../admin/why.js'
 import { summaryOf } from '../admin/why-summary.js'
 import { stringifyJson } from '../avro/json-text.js'
@@ -34,7 +35,7 @@ function sentences(job: string, key: string, found: Explanation): string[] {
   lines.push('', 'Dead letters:')
   for (const { timestamp, step, reason, source } of deadLetters.slice(0, MOST_ALIKE)) {
     const place = `${source.topic} ${source.partition}:${source.offset}`
-    lines.push(`  ${place} was given up at ${timeText(timestamp)}, in ${step}: ${reason}`)
+    lines.push(`  ${place} was given up at ${timeText(timestamp)}, at the step "${step}": ${reason}`)
   }
   return [
     ...lines,
@@ -47,10 +48,4 @@ function factLines({ text, message, value }: KeyFact): string[] {
   const content =
     message.error === undefined ? stringifyJson(message.value) : `(cannot be decoded: ${message.error})`
   return [`  ${text}`, `    ${message.topic} ${message.partition}:${message.offset}  ${content}`]
-}
-
-function groupBy(facts: readonly KeyFact[], nameOf: (fact: KeyFact) => string): Map<string, KeyFact[]> {
-  const groups = new Map<string, KeyFact[]>(facts.map((fact) => [nameOf(fact), []]))
-  for (const fact of facts) groups.get(nameOf(fact))!.push(fact)
-  return groups
 }

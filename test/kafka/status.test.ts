@@ -20,7 +20,7 @@ test('finds the place of a job whose group Kafka has forgotten, and warns of ret
   const raw = { timestamp: Date.now() - 6 * 86_400_000 }
   await project.send(numbered('a', 6, 9).map((event) => ({ ...event, raw })))
   await eventually(async () => expect((await status()).lag.records).toBe(3))
-  expect(kinds(await status())).toEqual(['stopped', 'retention'])
+  expect(kinds(await status())).toEqual(['stopped', 'retention', 'lag'])
 
   await admin.deleteTopicRecords({
     topic: project.name('events'),
@@ -28,7 +28,7 @@ test('finds the place of a job whose group Kafka has forgotten, and warns of ret
   })
   const lost = await status()
   expect(lost.inputs[0]).toMatchObject({ lost: 2, lag: { records: 1 } })
-  expect(kinds(lost)).toEqual(['stopped', 'lostInput'])
+  expect(kinds(lost)).toEqual(['stopped', 'lostInput', 'lag'])
 })
 
 test('shows how far a restore has got, and the job then goes on from where it was', async () => {

@@ -123,7 +123,11 @@ function explanation(target: Target, key: string, why: Why): HTMLElement {
             h(
               'div',
               { class: 'fact bad' },
-              h('p', { class: 'muted' }, `Given up at ${time(letter.timestamp)}, in ${letter.step}`),
+              h(
+                'p',
+                { class: 'muted' },
+                `Given up at ${time(letter.timestamp)}, at the step "${letter.step}"`,
+              ),
               letterOf(letter),
             ),
           ),

@@ -74,10 +74,14 @@ test.each([
   await admin.alterConfigs({ validateOnly: false, resources: [policy('compact,delete')] })
   await eventually(() => admin.deleteTopicRecords({ topic, partitions }))
   await admin.alterConfigs({ validateOnly: false, resources: [policy('compact')] })
-  rmSync(join(project.dir, '.weir/state', topic), { recursive: true })
+  rmSync(join(project.dir, '.weir/state', topic), { recursive: true, force: true })
 
   if (standby) await other.stop('SIGKILL')
-  else for (const command of ['pause', 'resume']) await project.ok([command, topic])
+  else {
+    // A new partition makes the group rebalance.
+    await admin.createPartitions({ topicPartitions: [{ topic: project.name('orders'), count: 7 }] })
+    await eventually(() => expect(survivor.output.stderr).toMatch(/now has 7 partitions[^]*running 3 of 6/))
+  }
   await project.send(events.filter(({ value }) => value.version === 2))
   await eventually(async () => expect(await project.rows('order-status')).toEqual(expectedRows(events)))
   expect(rowsBefore).not.toEqual(expectedRows(events))
