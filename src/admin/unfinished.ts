@@ -1,4 +1,4 @@
-import { heldId, type Destination, type Muting } from '../history/orders.js'
+import { hadFired, heldId, MUTED, type Destination, type Muting } from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
 import { stands, type Timeline } from '../history/timeline.js'
 import { causeOfFiring, TIMER } from '../operators/key-timers.js'
@@ -31,57 +31,88 @@ export async function unfinishedIn(
   earlier: Muting | undefined,
   undoneBy?: readonly Destination[],
 ): Promise<Set<string>> {
-  const ids = new Set<string>()
+  const found = new Unfinished(earlier)
   const current: Record<string, number> = {}
   for (const task of job.tasks) {
     const tail = (await TaskTail.open(job, task))!
     Object.assign(current, tail.entry.offsets)
     const undo = undoneBy?.[task]!.undo ?? 'everything'
     if (undo !== 'nothing') await tail.read(undo !== 'everything' && 'from' in undo ? undo.from : {}, [])
-    collectStored(tail, ids)
+    found.addStored(tail)
     const shuffle = positionsIn(tail.entry.offsets).find(({ topic }) => topic === job.shuffleTopic)!
     const [end = 0] = await job.engine.listOffsets([shuffle], 'end')
     await scan(job.engine, { ...shuffle, end }, (at) => {
       const { stamp, parcel } = readShuffled(at)
       const source = parcel.envelope.origin
-      if (stands(timeline, { ...stamp, source })) addMessage(ids, source, source.trail, parcel.entry)
+      if (stands(timeline, { ...stamp, source })) found.addMessage(source, source.trail, parcel.entry)
     })
   }
+  // Dead letters stay where they are, so they do not count.
+  const { rereading } = found
   const letters = await DeadLetters.open(services, job.group)
-  await letters?.list({}, [], (found) =>
+  await letters?.list({}, [], (some) =>
     Promise.resolve(
-      found.forEach(({ source, headers }) =>
-        addMessage(ids, source, headers['weir-trail'] ?? '', headers['weir-step'] ?? ''),
+      some.forEach(({ source, headers }) =>
+        found.addMessage(source, headers['weir-trail'] ?? '', headers['weir-step'] ?? ''),
       ),
     ),
   )
-  if (earlier) for (const id of stillOwed(earlier, current, job.shuffleTopic)) ids.add(id)
-  return ids
+  if (earlier) for (const id of stillOwed(earlier, current, job.shuffleTopic, rereading)) found.ids.add(id)
+  return found.ids
 }
 
 /** What the last rewind found unfinished, and the job has not come to again. */
-function stillOwed({ reached, unfinished }: Muting, current: Offsets, shuffleTopic: string): string[] {
+function stillOwed(
+  { reached, unfinished }: Muting,
+  current: Offsets,
+  shuffleTopic: string,
+  rereading: boolean,
+): string[] {
   const unread = (at: Position): boolean => at.offset >= (current[placeOf(at)] ?? Infinity)
   // No timer fires until the job has caught up.
-  const behind = positionsIn(reached).some(
-    (at) => at.topic !== shuffleTopic && unread({ ...at, offset: at.offset - 1 }),
-  )
+  const behind =
+    rereading ||
+    positionsIn(reached).some((at) => at.topic !== shuffleTopic && unread({ ...at, offset: at.offset - 1 }))
   return [...unfinished].filter((id) => {
     const [, topic, partition, offset] = /^([^/@]+):(\d+):(\d+)(?:@.*)?$/.exec(id) ?? []
     return topic ? unread({ topic, partition: Number(partition), offset: Number(offset) }) : behind
   })
 }
 
-/** A message that came of a timer has no record. Its trail starts with the timer's id, which may hold slashes. */
-function addMessage(ids: Set<string>, source: Position, trail: string, entry: string): void {
-  const [step = ''] = entry.split('/')
-  if (source.offset >= 0) return void ids.add(recordId(source)).add(heldId(recordId(source), step))
-  const parts = trail.split('/').slice(1)
-  for (let count = 2; count <= parts.length; count++) ids.add(parts.slice(0, count).join('/'))
-}
+/** While a job rereads, it holds messages that it had finished with before. Those are not owed a second time. */
+class Unfinished {
+  readonly ids = new Set<string>()
+  /** Whether a message has yet to get as far as it once did, and so to set its timers again. */
+  rereading = false
 
-function collectStored({ state }: TaskTail, ids: Set<string>): void {
-  for (const { origin, entry } of heldMessages(state)) addMessage(ids, origin, origin.trail, entry)
-  for (const space of state.spaces.filter(({ name }) => name.endsWith('/timers')))
-    for (const [key, timer] of entriesOf(state, space, TIMER)) ids.add(causeOfFiring(key, timer))
+  constructor(private readonly earlier: Muting | undefined) {}
+
+  addStored({ state }: TaskTail): void {
+    for (const { origin, entry } of heldMessages(state)) this.addMessage(origin, origin.trail, entry)
+    for (const space of state.spaces.filter(({ name }) => name.endsWith('/timers'))) {
+      for (const [key, timer] of entriesOf(state, space, TIMER)) {
+        const cause = causeOfFiring(key, timer)
+        if (!hadFired(this.earlier, cause, timer.setAt)) this.ids.add(cause)
+      }
+    }
+  }
+
+  addMessage(source: Position, trail: string, entry: string): void {
+    if (source.offset >= 0) return this.addRecord(source, entry.split('/')[0]!)
+    if (source.partition === MUTED) return
+    // A message that came of a timer has no record. Its trail starts with the timer's id, which may hold slashes.
+    const parts = trail.split('/').slice(1)
+    for (let count = 2; count <= parts.length; count++) this.ids.add(parts.slice(0, count).join('/'))
+  }
+
+  private addRecord(source: Position, step: string): void {
+    const { earlier, ids } = this
+    const record = recordId(source)
+    const reread = earlier && source.offset < (earlier.reached[placeOf(source)] ?? 0)
+    if (reread && !earlier.unfinished.has(record)) return void (this.rereading = true)
+    const heldBefore = (reread && earlier.heldBy.get(record)) || [[]]
+    this.rereading ||= heldBefore.some((holders) => holders.length > 0 && !holders.includes(step))
+    ids.add(record)
+    for (const before of heldBefore) ids.add(heldId(record, [...before, step]))
+  }
 }

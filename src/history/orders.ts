@@ -47,12 +47,17 @@ export interface Muting {
   readonly at: number
   readonly reached: Offsets
   readonly unfinished: ReadonlySet<string>
-  /** For unfinished records: the operators that held them, where that is known. */
-  readonly heldBy: ReadonlyMap<string, readonly string[]>
+  /** For unfinished records, where it is known: the operators that held each of its messages, at each rewind. */
+  readonly heldBy: ReadonlyMap<string, readonly (readonly string[])[]>
 }
 
-/** In `UNFINISHED`, beside a record's own id: an operator that held it. No topic's name has an @. */
-export const heldId = (record: string, step: string): string => `${record}@${step}`
+/** In place of a partition, for a muted message that no record caused. */
+export const MUTED = -2
+
+/** In `UNFINISHED`, beside a record's own id. No topic's or operator's name has an @ or an &. */
+export function heldId(record: string, holders: readonly string[]): string {
+  return `${record}@${[...new Set(holders)].join('&')}`
+}
 
 /** A record has had its effects and events, except in and after the operators that held it. */
 export function isOwed(
@@ -63,7 +68,12 @@ export function isOwed(
 ): boolean {
   // One that the job no longer has could have been anywhere.
   const leadsHere = (holder: string): boolean => !feeders.has(holder) || feeders.get(step)!.has(holder)
-  return unfinished.has(record) && (heldBy.get(record)?.some(leadsHere) ?? true)
+  return unfinished.has(record) && (heldBy.get(record)?.some((holders) => holders.every(leadsHere)) ?? true)
+}
+
+/** For a timer, by the id of what set it, and when. */
+export function hadFired(muting: Muting | undefined, cause: string, setAt: number): boolean {
+  return muting !== undefined && setAt < muting.at && !muting.unfinished.has(cause)
 }
 
 export interface Rewinds {
@@ -89,10 +99,10 @@ export async function readRewinds(control: Control): Promise<Rewinds> {
 export async function readSent(control: Control, rewind: Rewind | undefined): Promise<Muting | undefined> {
   if (!rewind?.reached) return undefined
   const unfinished = new Set([...(await control.read(UNFINISHED)).values()].flat())
-  const heldBy = new Map<string, string[]>()
+  const heldBy = new Map<string, string[][]>()
   for (const id of unfinished) {
-    const [, record, step] = /^([^/@]+:\d+:\d+)@(.*)$/.exec(id) ?? []
-    if (record) heldBy.set(record, [...(heldBy.get(record) ?? []), step!])
+    const [, record, holders] = /^([^/@]+:\d+:\d+)@(.*)$/.exec(id) ?? []
+    if (record) heldBy.set(record, [...(heldBy.get(record) ?? []), holders!.split('&')])
   }
   return { at: rewind.mark, reached: rewind.reached, unfinished, heldBy }
 }

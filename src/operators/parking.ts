@@ -4,7 +4,9 @@ import { storedSlots, type Slot } from './facts.js'
 import { scanSlots, slotKey } from './slots.js'
 import type { Held, Step, Store, Timers } from './step.js'
 
-const BUCKET_BITS = 14
+const BUCKET_BITS = 16
+/** A bucket that has had this many keys is never counted as empty again. */
+const CROWDED = 255
 
 /**
  * Messages that wait, each under a key and in a numbered slot, until they are taken or their deadline passes.
@@ -16,7 +18,7 @@ export class Parking<M extends Message> {
   /** When each slot of each key was filled. */
   private readonly keys = new Map<string, Map<number, number>>()
   /** How many of those keys fall in each bucket. Most keys have nothing parked, and this says so cheaply. */
-  private readonly keysByHash = new Uint32Array(1 << BUCKET_BITS)
+  private readonly keysByHash = new Uint8Array(1 << BUCKET_BITS)
   private readonly ages = new Ages()
 
   /** `overdue` gets the slots whose deadline has passed, lowest first. */
@@ -116,7 +118,7 @@ export class Parking<M extends Message> {
     this.ages.add(parkedAt)
     if (slots) return void slots.set(slot, parkedAt)
     this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
-    this.keysByHash[this.bucketOf(key)]!++
+    this.countIn(key, 1)
   }
 
   private forget(key: string, slot: number): void {
@@ -126,7 +128,12 @@ export class Parking<M extends Message> {
     slots.delete(slot)
     if (slots.size > 0) return
     this.keys.delete(key)
-    this.keysByHash[this.bucketOf(key)]!--
+    this.countIn(key, -1)
+  }
+
+  private countIn(key: string, change: number): void {
+    const bucket = this.bucketOf(key)
+    if (this.keysByHash[bucket]! < CROWDED) this.keysByHash[bucket]! += change
   }
 
   private bucketOf(key: string): number {

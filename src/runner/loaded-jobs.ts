@@ -1,4 +1,4 @@
-import { relative, resolve } from 'node:path'
+import { parse, relative, resolve } from 'node:path'
 import { messageOf } from '../base/errors.js'
 import type { Job, JobOutline } from '../declarations/job.js'
 import { groupOf } from '../declarations/job-topics.js'
@@ -91,10 +91,15 @@ async function chooseJobs({ names, paths, fatalFiles }: Selection): Promise<Disc
   const note = (error: unknown, path: string): void =>
     void broken.push({ name: relative('.', path), reason: messageOf(error) })
   fatalFiles?.forEach(note)
-  const files = await loadJobs(
-    note,
-    paths ?? modulesIn(resolve('jobs')).filter((path) => !fatalFiles?.has(path)),
-  )
+  const all = paths ?? modulesIn(resolve('jobs')).filter((path) => !fatalFiles?.has(path))
+  // A job's file mostly has its name, and then the other files need not be compiled.
+  const namesakes = all.filter((path) => names.includes(parse(path).name))
+  let files = await loadJobs(note, namesakes)
+  if (names.length === 0 || !names.every((name) => files.some(({ job }) => job.name === name)))
+    files = await loadJobs(
+      note,
+      all.filter((path) => !broken.some(({ name }) => name === relative('.', path))),
+    )
   if (broken.length === 0) return { jobs: jobsToRun(files, names), faults: [] }
   const jobs = files.filter(({ job }) => (names.length > 0 ? names.includes(job.name) : !job.onRequest))
   const allFound = names.length > 0 && jobs.length === new Set(names).size

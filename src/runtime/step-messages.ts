@@ -7,7 +7,7 @@ import { asInteger } from '../codecs/keys.js'
 import type { Message } from '../declarations/message.js'
 import { setAt, valueAt } from '../declarations/roles.js'
 import type { Topic } from '../declarations/topic.js'
-import { isOwed } from '../history/orders.js'
+import { hadFired, isOwed, MUTED } from '../history/orders.js'
 import { placeOf, recordId } from '../history/records.js'
 import {
   ORIGIN,
@@ -23,9 +23,6 @@ import { Origin } from './origin.js'
 import { recordOf } from './outgoing.js'
 import type { Route, Router } from './router.js'
 import type { Workspace } from './workspace.js'
-
-/** In place of a partition, for a muted message that no record caused. */
-const MUTED = -2
 
 /** One of the streams that feed an operator. */
 export interface StepInput {
@@ -113,8 +110,7 @@ export class MessageStep implements StepMessages {
   }
 
   isTimerMuted(cause: string, setAt: number): boolean {
-    const muting = this.workspace.context.rewinds?.muting
-    return muting !== undefined && setAt < muting.at && !muting.unfinished.has(cause)
+    return hadFired(this.workspace.context.rewinds?.muting, cause, setAt)
   }
 
   publishes(topic: Topic): void {

@@ -5,10 +5,17 @@ import type { OwnedTask } from './owned-task.js'
 
 /** Under a backlog, longer transactions write a busy key less often. The longer it lasts, the longer they get. */
 const BACKLOG_INTERVAL_MS = { least: 100, most: 1000 }
-/** Caught up, the first change is committed at once, and later ones no more often than this. */
+/**
+ * Caught up, the first change is committed at once, and later ones no more often than this. The busy jobs of a
+ * thread share that pace, as small transactions cost more than the work in them.
+ */
 const LIVE_INTERVAL_MS = 10
+const BUSY_FOR_MS = 250
 /** Tasks stop working while they have this much that no transaction has taken. */
 export const MAX_UNCOMMITTED_BYTES = 16 * 2 ** 20
+
+/** When each of this thread's jobs last began a transaction, if that was lately. */
+const lastCommits = new Map<Committer, number>()
 
 /** Commits one thread's tasks of a job: one transaction at a time, while the tasks go on with the next. */
 export class Committer {
@@ -29,7 +36,8 @@ export class Committer {
     const { startedAt } = this
     const { least, most } = BACKLOG_INTERVAL_MS
     const awaited = tasks.some(({ task }) => task.workspace.afterCommit.length > 0)
-    if (awaited || tasks.every(({ task }) => task.inputs.drained)) return startedAt + LIVE_INTERVAL_MS
+    if (awaited || tasks.every(({ task }) => task.inputs.drained))
+      return startedAt + Math.min(LIVE_INTERVAL_MS * lastCommits.size, least)
     // Messages for other tasks wait for the commit, and would pile up.
     if (tasks.some(({ task }) => task.workspace.posted)) return startedAt + least
     return startedAt + Math.min(Math.max(startedAt - this.caughtUpAt, least), most)
@@ -48,6 +56,9 @@ export class Committer {
 
   private async transact(tasks: readonly OwnedTask[]): Promise<void> {
     const sealedAt = (this.startedAt = Date.now())
+    for (const [other, at] of lastCommits)
+      if (Math.abs(sealedAt - at) > BUSY_FOR_MS) lastCommits.delete(other)
+    lastCommits.set(this, sealedAt)
     if (tasks.every(({ task }) => task.inputs.drained)) this.caughtUpAt = sealedAt
     const sealed = tasks.map((task) => task.seal(this.batches))
     for (const { task } of tasks) task.state.check()

@@ -112,6 +112,24 @@ export function rewindScenarios(kafka) {
     expect(await project.sums()).toEqual({ a: 2, b: 2 })
   })
 
+  test('a second rewind, in the middle of a replay, sends nothing twice and forgets no timer', async () => {
+    const timing = (wait) => `w.perKey({ state: sums.schema,
+      onMessage: ({ id }, { setTimer }) => setTimer(id, '${wait}'),
+      onTimer: (id, { publish }) => publish(echoes, { event_id: 'after ' + id }) })`
+    const pipeline = (firstVersion, wait) =>
+      `events.pipe(w.inVersionOrder({ deadline: '1h', firstVersion: ${firstVersion} }), w.publishTo(echoes), ${timing(wait)})`
+    const project = await rewindProject(kafka, pipeline(1, '1h'))
+    await project.send(numbered('a', 1, 3))
+    // The second run parks what the first had sent.
+    for (const next of [pipeline(0, '1h'), pipeline(1, '0ms')]) {
+      await project.run()
+      await project.rewind('start', '--no-resend')
+      project.deploy(next)
+    }
+    await project.run()
+    expect(await project.echoes()).toEqual(['a/1', 'a/2', 'after a/1', 'after a/2'])
+  })
+
   test('a job with no state goes to exactly the time given, and can be paused', async () => {
     const project = await rewindProject(kafka, `events.pipe(w.publishTo(echoes))`)
     const at = Date.now() - 60_000
