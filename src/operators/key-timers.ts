@@ -11,7 +11,7 @@ interface Stored {
   readonly due: number
   /** The id of the message that set it, from which the ids of what it publishes follow. */
   readonly cause: string
-  /** When it was set, or 0 if a muted message set it. */
+  /** The task's mark when it was set, or 0 if a muted message set it. */
   readonly setAt: number
 }
 
@@ -43,7 +43,7 @@ export class KeyTimers {
     this.store.put(id, {
       due,
       cause: this.step.idOf(cause),
-      setAt: this.step.isMuted(cause) ? 0 : this.step.now,
+      setAt: this.step.isMuted(cause) ? 0 : this.step.mark,
     })
     // One that is set for the past still waits for the input that there is now.
     this.timers.set(id, Math.max(due, this.step.now))

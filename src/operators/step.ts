@@ -60,7 +60,9 @@ export interface StepMessages {
 
   /** After `--no-resend`: whether the job had finished with this message before, and so must not send for it. */
   isMuted(message: Message): boolean
-  /** The same for a timer, by the id of what set it, and when. One that a muted message set counts as old. */
+  /** The task's last mark. Unlike the clock, it tells for certain what came before a rewind. */
+  readonly mark: number
+  /** As `isMuted`, for a timer: by the id of what set it, and the mark then. One that a muted message set counts as old. */
   isTimerMuted(cause: string, setAt: number): boolean
   /** Names a topic ahead of `publish`, so that it is checked at the start. */
   publishes(topic: Topic): void

@@ -109,6 +109,10 @@ export class MessageStep implements StepMessages {
     return !isOwed(muting, recordId(origin), this.name, this.workspace.context.topology!.feeders)
   }
 
+  get mark(): number {
+    return this.workspace.stamp.mark
+  }
+
   isTimerMuted(cause: string, setAt: number): boolean {
     return hadFired(this.workspace.context.rewinds?.muting, cause, setAt)
   }

@@ -61,5 +61,7 @@ it("finds a row by its job's saved copy, and is still right when that is behind 
 
   for (const partition of [0, 1, 2]) truncateSync(copies(partition)[0], 5000)
   expect(await rows(copies)).toEqual(expected)
-  expect((await project.ok(['get', 'order-status', 'order-1', '--json'])).lines).toMatchObject([{ key: 'order-1' }])
+  expect((await project.ok(['get', 'order-status', 'order-1', '--json'])).lines).toMatchObject([
+    { key: 'order-1' },
+  ])
 })

@@ -130,6 +130,20 @@ export function rewindScenarios(kafka) {
     expect(await project.echoes()).toEqual(['a/1', 'a/2', 'after a/1', 'after a/2'])
   })
 
+  test('a timer that is set after a rewind fires, though the clock says that it was set before', async () => {
+    const timing = `w.perKey({ state: sums.schema,
+      onMessage: ({ id }, { setTimer }) => setTimer(id, '0ms'),
+      onTimer: (id, { publish }) => publish(echoes, { event_id: id }) })`
+    const files = { 'slow.cjs': 'const { now } = Date; Date.now = () => now() - 600_000' }
+    const project = await rewindProject(kafka, `events.pipe(${timing})`, { files })
+    await project.send(numbered('a', 1, 2))
+    await project.run()
+    await project.rewind('start', '--no-resend')
+    await project.send(numbered('a', 2, 3))
+    await project.ok(['run', '--until-idle'], { env: { NODE_OPTIONS: `--require ${project.dir}/slow.cjs` } })
+    expect(await project.echoes()).toEqual(['a/1', 'a/2'])
+  })
+
   test('a job with no state goes to exactly the time given, and can be paused', async () => {
     const project = await rewindProject(kafka, `events.pipe(w.publishTo(echoes))`)
     const at = Date.now() - 60_000

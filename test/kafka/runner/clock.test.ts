@@ -15,14 +15,17 @@ const CLOCK = `
 
 test('a job goes on after its clock is set back, and waits while it is too far ahead for the brokers', async () => {
   const project = await exampleProject({ kafka: true, files: { 'clock.cjs': CLOCK, offset: '0' } })
-  const runner = project.start(['run'], { env: { NODE_OPTIONS: `--require ${join(project.dir, 'clock.cjs')}` } })
+  const runner = project.start(['run'], {
+    env: { NODE_OPTIONS: `--require ${join(project.dir, 'clock.cjs')}` },
+  })
   const events = []
   const send = async () => {
     const more = orderEvents(20, seeded(7), events.length)
     events.push(...more)
     await project.send(more)
   }
-  const allDone = () => eventually(async () => expect(await project.rows('order-status')).toEqual(expectedRows(events)))
+  const allDone = () =>
+    eventually(async () => expect(await project.rows('order-status')).toEqual(expectedRows(events)))
   const says = (text) => eventually(() => expect(runner.output.stderr).toMatch(text))
   await send()
   await allDone()
