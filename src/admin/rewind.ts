@@ -97,7 +97,7 @@ export function rewind(
     // With --resend too, as the next rewind may say otherwise before the job has read everything again.
     const reached = resend === undefined ? earlier?.reached : reachedBy(tails, earlier)
     if (resend !== undefined) {
-      const ids = await unfinishedIn(services, job, timeline, earlier, resend ? destinations : undefined)
+      const ids = await unfinishedIn(services, job, rewinds, earlier, resend ? destinations : undefined)
       await setUnfinished(job, writer, [...ids])
     }
 

@@ -1,6 +1,6 @@
-import { hadFired, heldId, MUTED, type Destination, type Muting } from '../history/orders.js'
+import { hadFired, heldId, MUTED, type Destination, type Muting, type Rewinds } from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
-import { stands, type Timeline } from '../history/timeline.js'
+import { stands } from '../history/timeline.js'
 import { causeOfFiring, TIMER } from '../operators/key-timers.js'
 import type { Position } from '../ports/engine.js'
 import { scan } from '../ports/scan.js'
@@ -27,11 +27,12 @@ export function reachedBy(tails: readonly TaskTail[], earlier: Muting | undefine
 export async function unfinishedIn(
   services: Services,
   job: JobHistory,
-  timeline: Timeline,
+  { timeline, muting }: Rewinds,
   earlier: Muting | undefined,
   undoneBy?: readonly Destination[],
 ): Promise<Set<string>> {
-  const found = new Unfinished(earlier)
+  // After --resend, `earlier` lists only part of what was unfinished, so it cannot say what had been sent.
+  const found = new Unfinished(muting)
   const current: Record<string, number> = {}
   for (const task of job.tasks) {
     const tail = (await TaskTail.open(job, task))!
