@@ -22,6 +22,7 @@ export default defineConfig({
           name: 'kafka',
           include: ['test/kafka/**/*.test.ts'],
           globalSetup: 'test/services/global-setup.ts',
+          setupFiles: 'test/services/own-registry.ts',
           testTimeout: 120_000,
         },
       },

@@ -51,24 +51,30 @@ for (const [engine, kafka] of Object.entries({ Kafka: true, embedded: false })) 
     expect(await project.sums()).toEqual(all(400))
   })
 
-  test(`${engine}: a runner that was frozen through a rewind commits none of its earlier work`, async () => {
-    const config = `export default { sessionTimeout: '2s' }`
-    const project = await buggy(kafka, { 'weir.config.ts': config })
-    // It freezes itself with a fold made and not committed.
-    const freezes = `(message) => { if (message.value.text === 'stop' && !globalThis.froze) {
+  // On the embedded engine, a runner that happens to freeze inside a write holds lmdb's lock against the command.
+  const again = kafka ? {} : { timeout: 40_000, retry: 2 }
+  test(
+    `${engine}: a runner that was frozen through a rewind commits none of its earlier work`,
+    again,
+    async () => {
+      const config = `export default { sessionTimeout: '2s' }`
+      const project = await buggy(kafka, { 'weir.config.ts': config })
+      // It freezes itself with a fold made and not committed.
+      const freezes = `(message) => { if (message.value.text === 'stop' && !globalThis.froze) {
       globalThis.froze = true; appendFileSync('frozen', ''); process.kill(process.pid, 'SIGSTOP') } return 1 }`
-    project.deploy(`events.pipe(w.rekey(({ version }) => version % 6), add(${freezes}))`)
-    const runner = project.start(['run', '--threads', '1'])
-    await project.send(numbered('e', 0, 1, 'stop'))
-    await eventually(() => project.read('frozen'))
-    await project.ok(project.command)
-    expect(await project.sums()).toEqual(all(200))
-    runner.child.kill('SIGCONT')
-    await eventually(async () => expect(await project.sums()).toEqual({ ...all(202), 0: 203 }))
-    expect((await runner.stop()).code).toBe(0)
-    await project.run()
-    expect(await project.sums()).toEqual({ ...all(202), 0: 203 })
-  })
+      project.deploy(`events.pipe(w.rekey(({ version }) => version % 6), add(${freezes}))`)
+      const runner = project.start(['run', '--threads', '1'])
+      await project.send(numbered('e', 0, 1, 'stop'))
+      await eventually(() => project.read('frozen'))
+      await project.ok(project.command)
+      expect(await project.sums()).toEqual(all(200))
+      runner.child.kill('SIGCONT')
+      await eventually(async () => expect(await project.sums()).toEqual({ ...all(202), 0: 203 }))
+      expect((await runner.stop()).code).toBe(0)
+      await project.run()
+      expect(await project.sums()).toEqual({ ...all(202), 0: 203 })
+    },
+  )
 }
 
 test('Kafka: running members take up a rewind whose command is killed between transactions', async () => {

@@ -1,7 +1,7 @@
 // Preloaded into a command or a runner. Kills it just before the nth transaction of a rewind, as DIE_AT says:
 // the first is the decision, if it makes one, and each task then takes two.
-import { TaskTail } from '../../../dist/history/task-tail.js'
-import { ControlWriter } from '../../../dist/runtime/control.js'
+import { TaskTail } from '../../../dist/rewind/task-tail.js'
+import { ControlWriter } from '../../../dist/history/control.js'
 
 let left = Number(process.env.DIE_AT)
 

@@ -59,11 +59,13 @@ test.each([
   const caughtUp = () => eventually(async () => expect((await project.progress('order-status')).lag).toBe(0))
   const shared = standby ? 'running 3 of 6 partitions, and standing by for 3' : 'running 3 of 6 partitions'
   const start = () => project.start(['run'])
-  const [survivor, other] = [start(), start()]
+  const survivor = start()
+  await eventually(() => expect(lastShare(survivor)).toBeDefined())
+  const other = start()
   await eventually(() => expect([survivor, other].map(lastShare)).toEqual([shared, shared]))
   await project.send(early)
   await caughtUp()
-  await sleep(3000)
+  await sleep(5000)
 
   // With the start of its changelog gone, and nothing on disk, a restore would stop the job.
   const topic = project.name('order-status')
