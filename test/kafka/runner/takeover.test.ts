@@ -1,7 +1,5 @@
-import { rmSync } from 'node:fs'
-import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { expect, test } from 'vitest'
+import { expect, onTestFailed, test } from 'vitest'
 import { expectedRows, orderEvents, seeded } from '../../../scripts/orders.js'
 import { transactionalIdOf } from '../../../src/runner/fencing.js'
 import { write } from '../../engines/contract.js'
@@ -62,12 +60,13 @@ test.each([
   const survivor = start()
   await eventually(() => expect(lastShare(survivor)).toBeDefined())
   const other = start()
+  onTestFailed(() => console.error(survivor.output.stderr, other.output.stderr))
   await eventually(() => expect([survivor, other].map(lastShare)).toEqual([shared, shared]))
   await project.send(early)
   await caughtUp()
   await sleep(5000)
 
-  // With the start of its changelog gone, and nothing on disk, a restore would stop the job.
+  // With the start of its changelog gone, a restore would stop the job.
   const topic = project.name('order-status')
   const admin = await kafkaAdmin()
   const policy = (value) => ({ type: 2, name: topic, configEntries: [{ name: 'cleanup.policy', value }] })
@@ -76,7 +75,6 @@ test.each([
   await admin.alterConfigs({ validateOnly: false, resources: [policy('compact,delete')] })
   await eventually(() => admin.deleteTopicRecords({ topic, partitions }))
   await admin.alterConfigs({ validateOnly: false, resources: [policy('compact')] })
-  rmSync(join(project.dir, '.weir/state', topic), { recursive: true, force: true })
 
   if (standby) await other.stop('SIGKILL')
   else {
