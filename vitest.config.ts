@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config'
 
 const conditions = ['weir-source', 'node']
+/** These need no service, but start the command so often that they would hold up `npm test`. */
+const slow = ['test/rewind/embedded.test.ts', 'test/runner/embedded.test.ts']
 
 export default defineConfig({
   ssr: { resolve: { conditions } },
@@ -13,14 +15,14 @@ export default defineConfig({
         test: {
           name: 'local',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/kafka/**', 'test/vectors/**'],
+          exclude: ['test/kafka/**', 'test/vectors/**', ...slow],
         },
       },
       {
         extends: true,
         test: {
           name: 'kafka',
-          include: ['test/kafka/**/*.test.ts'],
+          include: ['test/kafka/**/*.test.ts', ...slow],
           globalSetup: 'test/services/global-setup.ts',
           setupFiles: 'test/services/own-registry.ts',
           testTimeout: 120_000,
