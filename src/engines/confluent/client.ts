@@ -35,7 +35,8 @@ interface RawResponse {
   error(): (Error & { code?: string }) | null
 }
 
-const RETRY_PAUSES_MS = [100, 300]
+/** Each is stretched at random by up to as much again, so that writes which collided do not collide once more. */
+const RETRY_PAUSES_MS = [50, 100, 200]
 
 export class RegistryClient {
   /** The URL without its credentials. */
@@ -76,7 +77,7 @@ export class RegistryClient {
           response = await this.sendBefore(deadline, () => send(api))
         return this.interpret(response)
       } catch (error) {
-        const pause = RETRY_PAUSES_MS[attempt] ?? Infinity
+        const pause = (RETRY_PAUSES_MS[attempt] ?? Infinity) * (1 + Math.random())
         if (!(error instanceof Outage) || Date.now() + pause >= deadline) throw error
         await sleep(pause)
       }
@@ -128,11 +129,11 @@ export class RegistryClient {
     if (status >= 500 || status === 408 || status === 429) throw this.outage(`answered HTTP ${status}`)
     if (isDenial(status)) throw this.denial(status)
     this.admitted = true
-    try {
-      return { status, body: (JSON.parse(response.rawData() ?? '') as Answer['body'] | null) ?? {} }
-    } catch {
-      return { status, body: {} }
-    }
+    const body = bodyOf(response)
+    // Apicurio says so to the slower of two that create a subject at once. The other's write may yet fail.
+    if (status === 409 && /already exists/.test(body.message ?? ''))
+      throw this.outage('was busy with another write to the subject')
+    return { status, body }
   }
 
   private denial(status: number): WeirError {
@@ -167,6 +168,14 @@ export class RegistryClient {
       response: (next: () => Promise<unknown>) => next().catch((response: unknown) => response),
     }))
     return api
+  }
+}
+
+function bodyOf(response: RawResponse): Answer['body'] {
+  try {
+    return (JSON.parse(response.rawData() ?? '') as Answer['body'] | null) ?? {}
+  } catch {
+    return {}
   }
 }
 

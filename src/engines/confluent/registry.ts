@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { SchemaMismatch } from '../../base/errors.js'
 import type { ManagedRegistry, Reference, RegistrySchema, SubjectVersion } from '../../ports/registry.js'
 import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
@@ -7,7 +6,6 @@ import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
 const [NO_SUBJECT, NO_VERSION, NO_SCHEMA] = [40401, 40402, 40403]
 const NO_RULE = 40408
 const MAX_REFERENCES = 1000
-const [RACE_LOOKS, RACE_PAUSE_MS] = [20, 250]
 
 /** A registry that speaks Confluent's API. Nothing is loaded or contacted until the first request. */
 export function openConfluentRegistry(settings: RegistrySettings): ManagedRegistry {
@@ -50,15 +48,7 @@ class ConfluentRegistry implements ManagedRegistry {
       this.client.ask((api) => api.Subject.register({ subject, body: bodyOf(schema) })),
     )
     this.lastWrite = write.catch(() => {})
-    const answer = await write
-    // Apicurio answers 409 to the slower of two that create a subject at once, even before it shows the other's.
-    let id: number | undefined
-    for (let looks = 0; answer.status === 409 && id === undefined && looks < RACE_LOOKS; looks++) {
-      id = await this.idOf(subject, schema)
-      if (!/already exists/.test(answer.body.message ?? '')) break
-      if (id === undefined) await sleep(RACE_PAUSE_MS)
-    }
-    return id ?? this.idIn(answer, `add this schema to ${subject}`)
+    return this.idIn(await write, `add this schema to ${subject}`)
   }
 
   async versions(subject: string): Promise<SubjectVersion[]> {
