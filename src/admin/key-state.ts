@@ -1,9 +1,12 @@
 import { withoutWindow } from '../client/homes.js'
+import { CALLS_PART } from '../operators/call-page.js'
 import { splitSlotKey } from '../operators/slots.js'
+import type { Format } from '../operators/step.js'
 import type { Engine } from '../ports/engine.js'
 import { scan } from '../ports/scan.js'
 import { ByteReader } from '../records/byte-reader.js'
 import { RecordCursor } from '../records/record-cursor.js'
+import { PAGE } from '../rewind/held-messages.js'
 import { PARCEL } from '../runtime/parcel.js'
 import { RETRY_STORE } from '../runtime/retries.js'
 import { changeApplier } from '../state/changelog.js'
@@ -37,7 +40,7 @@ export async function restoreKey(engine: Engine, state: State, place: KeyPlace):
       else if (table ? isRowOf(key, name) : isEntryOf(key, name, at)) {
         const body = Buffer.from(at.bytes.subarray(at.bodyStart, at.bodyEnd))
         latest.set(name, { body, timestamp: at.timestamp })
-      } else if (name.startsWith(RETRY_STORE)) latest.delete(name)
+      } else latest.delete(name)
     })
     const apply = changeApplier(state, table)
     for (const { body, timestamp } of latest.values())
@@ -52,13 +55,17 @@ function isRowOf(key: string, rowKey: string): boolean {
 /** Operators store under the key, under a numbered slot of it, or under a name of that length and the key. */
 function isEntryOf(key: string, name: string, at: RecordCursor): boolean {
   if (name.startsWith(TASK_ENTRY)) return true
-  if (name.startsWith(`${RETRY_STORE}:`)) {
-    const reader = new ByteReader().open(at.bytes, at.valueStart, at.valueEnd)
-    // One in a later format is kept, for its store to refuse.
-    return reader.varint() !== PARCEL.version || PARCEL.read(reader).key === key
-  }
+  const store = name.slice(0, name.indexOf(':'))
+  if (store === RETRY_STORE) return holds(at, PARCEL, (parcel) => parcel.key === key)
+  if (store.endsWith(`/${CALLS_PART}`)) return holds(at, PAGE, (page) => page.some((one) => one.key === key))
   if (!name.endsWith(key)) return false
-  const stored = name.slice(name.indexOf(':') + 1)
+  const stored = name.slice(store.length + 1)
   const [slot, rest] = splitSlotKey(stored)
   return stored === key || rest === key || rest.slice(slot) === key
+}
+
+/** A value in a later format is kept, for its store to refuse. */
+function holds<Value>(at: RecordCursor, format: Format<Value>, test: (value: Value) => boolean): boolean {
+  const reader = new ByteReader().open(at.bytes, at.valueStart, at.valueEnd)
+  return reader.varint() !== format.version || test(format.read(reader))
 }

@@ -9,6 +9,7 @@ const CONTENTS = new Map(
     'remembered ids': ['dedupe', 'by'],
     'parked messages': ['parked'],
     'waiting messages': ['queue'],
+    'batches of waiting calls': ['calls'],
     'look-ups under way': ['waiters', 'answers'],
     'rows to join': ['join'],
     'earlier rows': ['superseded', 'deleted'],

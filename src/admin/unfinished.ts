@@ -5,7 +5,7 @@ import { causeOfFiring, TIMER } from '../operators/key-timers.js'
 import type { Position } from '../ports/engine.js'
 import { scan } from '../ports/scan.js'
 import type { Services } from '../project/services.js'
-import { entriesOf, heldMessages } from '../rewind/held-messages.js'
+import { entriesOf, holdersIn } from '../rewind/held-messages.js'
 import { TaskTail } from '../rewind/task-tail.js'
 import { readShuffled } from '../runtime/parcel.js'
 import { DeadLetters } from './dead-letters.js'
@@ -89,7 +89,8 @@ class Unfinished {
   constructor(private readonly earlier: Muting | undefined) {}
 
   addStored({ state }: TaskTail): void {
-    for (const { origin, entry } of heldMessages(state)) this.addMessage(origin, origin.trail, entry)
+    for (const { origins, entry } of holdersIn(state))
+      for (const origin of origins) this.addMessage(origin, origin.trail, entry)
     for (const space of state.spaces.filter(({ name }) => name.endsWith('/timers'))) {
       for (const [key, timer] of entriesOf(state, space, TIMER)) {
         const cause = causeOfFiring(key, timer)

@@ -1,7 +1,7 @@
 import type { Callee, Signalled } from '../base/calls.js'
+import type { Page } from './call-page.js'
 import type { Caller, Dispatch } from './dispatcher.js'
-import type { Place } from './key-queues.js'
-import type { Unit } from './step.js'
+import type { Held, Unit } from './step.js'
 
 /** What an attempt needs of its queue. */
 export interface AttemptHost<M, Result> extends Caller {
@@ -10,11 +10,11 @@ export interface AttemptHost<M, Result> extends Caller {
   resolved(attempt: Attempt<M, Result>): void
   rejected(attempt: Attempt<M, Result>, error: unknown): void
   finish(attempt: Attempt<M, Result>): void
-  abandon(place: Place<Attempt<M, Result>>, error: unknown): void
+  abandon(attempt: Attempt<M, Result>, error: unknown): void
 }
 
 /**
- * The call for a key's first message, through all its tries. One object waits for a turn, is called and is the
+ * The call for one message, through all its tries. One object waits for a turn, is called and is the
  * unit that passes the message on, as closures for each would keep the garbage collector busy.
  */
 export class Attempt<M, Result> implements Dispatch, Callee<Result>, Unit {
@@ -27,14 +27,19 @@ export class Attempt<M, Result> implements Dispatch, Callee<Result>, Unit {
   /** The dispatcher's numbers for this try and the one before. */
   turn: number | undefined = undefined
   turnBefore: number | undefined = undefined
+  /** The line of its key's messages. Only the first is called, and knows the last. */
+  next: Attempt<M, Result> | undefined = undefined
+  last: Attempt<M, Result> = this
 
   constructor(
     readonly caller: AttemptHost<M, Result>,
-    readonly place: Place<Attempt<M, Result>>,
+    readonly page: Page<Held<M>>,
+    readonly serial: number,
+    readonly key: string,
   ) {}
 
-  get key(): string {
-    return this.place.key
+  get isUnfinished(): boolean {
+    return this.page.isUnfinished(this.serial)
   }
 
   start(turn: number): boolean {
@@ -52,6 +57,7 @@ export class Attempt<M, Result> implements Dispatch, Callee<Result>, Unit {
 
   rejected(error: unknown): void {
     this.message = undefined
+    this.page.unload()
     this.caller.rejected(this, error)
   }
 
@@ -60,6 +66,6 @@ export class Attempt<M, Result> implements Dispatch, Callee<Result>, Unit {
   }
 
   giveUp(error: unknown): void {
-    this.caller.abandon(this.place, error)
+    this.caller.abandon(this, error)
   }
 }

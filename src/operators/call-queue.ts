@@ -1,14 +1,15 @@
 import { backoffMs, Calls, type Signalled } from '../base/calls.js'
 import { messageOf } from '../base/errors.js'
+import { KeyMap } from '../base/key-map.js'
 import { warnRarely } from '../base/log.js'
 import type { Message } from '../declarations/message.js'
 import { tracing } from '../tracing/index.js'
 import { Attempt, type AttemptHost } from './attempt.js'
+import { CallLog } from './call-log.js'
 import type { CallSettings } from './call-options.js'
 import { Dispatcher, retryAfterMs } from './dispatcher.js'
 import { timeText } from './facts.js'
-import { KeyQueues, type Place } from './key-queues.js'
-import type { Held, Step, Timers, Unit } from './step.js'
+import type { Step, Timers, Unit } from './step.js'
 
 /** A task takes no more input while an operator has this many messages unfinished. */
 const MOST_QUEUED = 10_000
@@ -26,16 +27,20 @@ export interface CallHandlers<M, Result> {
  * key holds up neither commits nor other keys.
  */
 export class CallQueue<M extends Message, Result> implements AttemptHost<M, Result> {
-  private readonly queues: KeyQueues<Held<M>, Attempt<M, Result>>
+  private readonly log: CallLog<M>
+  /** Of the messages taken from the log, each key's first. */
+  private readonly firsts = new KeyMap<Attempt<M, Result>>()
   private readonly dispatcher: Dispatcher
   private readonly calls: Calls
   private readonly retries: Timers
   private readonly pacing: Timers
-  /** The highest serial that may be called. */
-  private callable: number
+  /** When its turn comes, it is time to take more from the log. */
+  private lastTaken: Attempt<M, Result> | undefined = undefined
   private confirming = false
   /** Calls that have succeeded, and are passed on together. */
   private done: Attempt<M, Result>[] = []
+  /** Those that have been passed on or given up, unless that was undone. */
+  private ended: Attempt<M, Result>[] = []
   /** Tells the task that no call is in flight any more. */
   private rest: (() => void) | undefined = undefined
 
@@ -44,12 +49,17 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     private readonly settings: CallSettings,
     private readonly handlers: CallHandlers<M, Result>,
   ) {
-    const queues = (this.queues = new KeyQueues(step, step.heldFormat<M>()))
+    const log = (this.log = new CallLog<M>(step, (release) => {
+      const go = (): void => (release(), this.takeMore())
+      // Not from within the unit, which may yet be undone.
+      if (handlers.afterCommit) step.afterCommit(go)
+      else step.later(go)
+    }))
     const most = Math.max(MOST_QUEUED, settings.concurrency * 2)
-    const attemptFor = (key: string) => this.queues.first(key)?.work
+    const attemptFor = (key: string) => this.firsts.get(key)
+    const awaitsCommit = () => this.confirming || (handlers.afterCommit && log.runsShort)
     this.dispatcher = step.shared((share) => new Dispatcher(settings, share, step.callTerms.limit))
     this.calls = new Calls(settings.timeoutMs, step.signal)
-    this.callable = handlers.afterCommit ? -1 : Infinity
     this.retries = step.delays(
       (key) => this.aside('', () => this.submit(attemptFor(key))),
       (key) => attemptFor(key)?.strikes === attemptFor(key)?.tries,
@@ -60,41 +70,36 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     )
     step.queues({
       get size() {
-        return queues.size
+        return log.size
       },
       get full() {
-        return queues.size >= most
+        return log.size >= most
       },
-      span: () => queues.span(),
+      get awaitsCommit() {
+        return awaitsCommit()
+      },
+      get behind() {
+        return log.hasReady
+      },
+      span: () => log.span(),
     })
     step.explains((key) =>
-      queues.stored(key).map(({ since, value: held }, ahead) => {
+      log.stored(key).map(({ queuedAt: since, held }, ahead) => {
         const wait = ahead === 0 ? 'its call to succeed' : `its call, behind ${ahead} of the same key`
         const text = `A message has been waiting since ${timeText(since)} for ${wait}.`
         return { kind: 'call', text, details: { since, ahead }, held }
       }),
     )
-    step.onRestored(() => {
-      this.callable = Math.max(this.callable, queues.span()[1] - 1)
-      const fronts = [...queues.keys()].map((key) => this.queues.first(key)!)
-      if (fronts.length > 0) step.later(() => fronts.forEach((place) => this.begin(place)))
-    })
+    step.onRestored(() => log.hasReady && step.later(() => this.takeMore()))
   }
 
   holds(key: string): boolean {
-    return this.queues.first(key) !== undefined
+    return this.log.holds(key)
   }
 
   add(message: M): void {
-    const { step } = this
-    const place = this.queues.push(message.key, step.hold(message))
-    step.setAside()
-    // Not from within the unit, which may yet be undone.
-    if (!this.handlers.afterCommit) return step.later(() => this.begin(place))
-    step.afterCommit(() => {
-      this.callable = place.serial
-      this.begin(place)
-    })
+    this.log.append(message.key, this.step.hold(message))
+    this.step.setAside()
   }
 
   clock(): number {
@@ -122,6 +127,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
 
   start(attempt: Attempt<M, Result>, turn: number): boolean {
     const { step } = this
+    if (attempt === this.lastTaken) this.takeNext()
     try {
       this.open(attempt)
     } catch {
@@ -141,10 +147,10 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     return true
   }
 
-  call({ message, place, tries }: Attempt<M, Result>, call: Signalled): Result | PromiseLike<Result> {
+  call({ message, serial, tries }: Attempt<M, Result>, call: Signalled): Result | PromiseLike<Result> {
     const { step, handlers } = this
-    if (!tracing) return handlers.call(message!, call, place.serial, tries)
-    const make = () => handlers.call(message!, call, place.serial, tries)
+    if (!tracing) return handlers.call(message!, call, serial, tries)
+    const make = () => handlers.call(message!, call, serial, tries)
     return tracing.call(step.callTerms.job, step.name, message!, call.signal, make)
   }
 
@@ -162,32 +168,58 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     this.restIfIdle()
   }
 
-  finish({ place, message, result }: Attempt<M, Result>): void {
-    if (!place.isFirst) return
-    this.remove(place)
+  finish(attempt: Attempt<M, Result>): void {
+    if (!attempt.isUnfinished) return
+    this.remove(attempt)
     this.step.count('called')
-    this.handlers.finish(message!, result as Result)
+    this.handlers.finish(attempt.message!, attempt.result as Result)
   }
 
-  abandon(place: Place<Attempt<M, Result>>, error: unknown): void {
-    if (!place.isFirst) return
-    const held = this.queues.valueAt(place)
-    this.remove(place)
-    this.step.deadLetter(held, place.key, error)
+  abandon(attempt: Attempt<M, Result>, error: unknown): void {
+    if (!attempt.isUnfinished) return
+    const held = this.log.heldAt(attempt.page, attempt.serial)
+    this.remove(attempt)
+    this.step.deadLetter(held, attempt.key, error)
   }
 
-  /** Sets a message going if it is its key's first, unless it is going already. */
-  private begin(place: Place<Attempt<M, Result>>): void {
-    if (place.isFirst && place.serial <= this.callable && !place.work)
-      this.submit((place.work = new Attempt(this, place)))
+  /** Takes pages until one has a message that is its key's first. The others get in line. */
+  private takeMore(): void {
+    const { log, firsts } = this
+    for (let page; !this.lastTaken && (page = log.take());) {
+      for (const { serial, key } of log.unfinishedIn(page)) {
+        const attempt = new Attempt(this, page, serial, key)
+        const first = firsts.get(key)
+        if (first) first.last = first.last.next = attempt
+        else {
+          firsts.set(key, attempt)
+          this.dispatcher.enqueue((this.lastTaken = attempt))
+        }
+      }
+      if (!this.lastTaken) page.unload()
+    }
+    this.dispatcher.pump()
+  }
+
+  /** Called outside the task's own turn, which is where a failure to read its state has to be thrown. */
+  private takeNext(): void {
+    this.lastTaken = undefined
+    try {
+      this.takeMore()
+    } catch (error) {
+      this.step.later(() => {
+        throw error
+      })
+    }
   }
 
   private submit(attempt: Attempt<M, Result> | undefined): void {
-    if (attempt) this.dispatcher.submit(attempt)
+    if (!attempt) return
+    this.dispatcher.enqueue(attempt)
+    this.dispatcher.pump()
   }
 
   private open(attempt: Attempt<M, Result>): void {
-    attempt.message ??= this.step.open(this.queues.valueAt(attempt.place))
+    attempt.message ??= this.step.open(this.log.heldAt(attempt.page, attempt.serial))
   }
 
   private restIfIdle(): void {
@@ -215,10 +247,24 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
     this.retries.set(key, step.now + Math.ceil(Math.max(wait, retryAfterMs(error))))
   }
 
-  private remove(place: Place<Attempt<M, Result>>): void {
-    const { next } = place
-    this.queues.shift(place)
-    if (next) this.step.later(() => this.begin(next))
+  private remove(attempt: Attempt<M, Result>): void {
+    this.log.finish(attempt.page, attempt.serial, attempt.key)
+    if (this.ended.push(attempt) === 1) this.step.later(() => this.moveUp())
+  }
+
+  private moveUp(): void {
+    const { firsts } = this
+    for (const attempt of this.ended.splice(0)) {
+      const { key, next, last } = attempt
+      if (attempt.isUnfinished || firsts.get(key) !== attempt) continue
+      if (!next) firsts.delete(key)
+      else {
+        next.last = last
+        firsts.set(key, next)
+        this.dispatcher.enqueue(next)
+      }
+    }
+    this.dispatcher.pump()
   }
 
   /** A unit that only gets calls moving. */

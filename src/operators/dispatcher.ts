@@ -38,6 +38,7 @@ export class Dispatcher {
   private nextStart = -Infinity
   private heldUntil: number | undefined = undefined
   private turns = 0
+  private pumping = false
   /** The latest call to have succeeded, and the first tries that began after it and failed. */
   private lastSuccess = -1
   private suspects: number[] = []
@@ -52,12 +53,22 @@ export class Dispatcher {
     this.gapMs = 1000 / (settings.rate * share)
   }
 
-  submit(dispatch: Dispatch): void {
+  enqueue(dispatch: Dispatch): void {
     this.waiting.push(dispatch)
-    this.pump()
   }
 
+  /** Starts what may start. A call that is being started may enqueue more. */
   pump(): void {
+    if (this.pumping) return
+    this.pumping = true
+    try {
+      this.startCalls()
+    } finally {
+      this.pumping = false
+    }
+  }
+
+  private startCalls(): void {
     for (let next; this.inFlight + 1 <= this.cap && (next = this.waiting.peek())?.caller.mayStart();) {
       if (this.limit?.hasRoom(this.pumpAgain) === false) return
       if ((this.gapMs > 0 || this.heldUntil !== undefined) && !this.takeTurn(next.caller)) return

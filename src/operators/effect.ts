@@ -18,6 +18,8 @@ export interface EffectCall {
   readonly attempt: number
   /** Aborts at the timeout, and when the task stops. */
   readonly signal: AbortSignal
+  /** Calls the latest listener then, at a fraction of the signal's cost. */
+  onAbort(listener: () => void): void
 }
 
 export interface EffectOptions extends CallOptions {
@@ -82,5 +84,9 @@ class LazyCall implements EffectCall {
 
   get signal(): AbortSignal {
     return this.#call.signal
+  }
+
+  onAbort(listener: () => void): void {
+    this.#call.onAbort(listener)
   }
 }

@@ -34,6 +34,8 @@ export interface StepState {
   onRestored(rebuild: () => void): void
   /** Called if the message in hand fails, to put back what the operator changed in memory. */
   onUndo(undo: () => void): void
+  /** Calls back once, between units and before the next commit or mark, to store what it has gathered in memory. */
+  beforeCommit(store: () => void): void
   /** One value for this operator in all the tasks of a thread. `share` is their part of the job's tasks. */
   shared<T>(create: (share: number) => T): T
 }
@@ -48,6 +50,8 @@ export interface StepMessages {
   /** A message in a form that can be stored, with `heldFormat`. */
   hold<M extends Message>(message: M): Held<M>
   open<M extends Message>(held: Held<M>): M
+  /** About how many bytes it takes to store. */
+  sizeOf(held: Held<Message>): number
   heldFormat<M extends Message>(): Format<Held<M>>
   /** A message that is like `sibling` in kind, from a value that did not come through Kafka. */
   fabricate<M extends Message>(sibling: M, topic: string, value: unknown): M
@@ -90,7 +94,7 @@ export interface StepScheduling {
   /** Timers that go by the clock alone, for backing off. One keeps the job from being idle if it is `busy`. */
   delays(unitFor: (id: string) => Unit, busy: (id: string) => boolean): Timers
 
-  // These three call back between units. The callback may schedule a unit, but not change the state itself.
+  // These three call back between units. What the callback changes is not undone if a unit fails.
   later(callback: () => void): void
   /** Keeps the job from being idle until the work ends. */
   background<T>(work: Promise<T>, done: (outcome: PromiseSettledResult<T>) => void): void
@@ -208,6 +212,10 @@ export interface Backlog {
   readonly size: number
   /** The task takes no more input while this holds. */
   readonly full: boolean
+  /** Whether its calls wait for the next commit, or will soon. */
+  readonly awaitsCommit: boolean
+  /** Whether messages that could be called wait for their turn. */
+  readonly behind: boolean
   /** The lowest number that is still there, and the next one to be given. */
   span(): [oldest: number, next: number]
 }

@@ -1,10 +1,21 @@
 import { BadRecord } from '../base/errors.js'
 
+export const NO_BYTES: Buffer = Buffer.alloc(0)
+
 /** Reads zigzag varints from `bytes`, between `position` and `end`. */
 export class ByteReader {
-  bytes: Buffer = Buffer.alloc(0)
+  bytes = NO_BYTES
   position = 0
   end = 0
+
+  /** `lasting` says that nothing will overwrite the bytes it is given, so that what is read may refer to them. */
+  constructor(readonly lasting = false) {}
+
+  /** A lasting reader of a copy of all that `other` has left. */
+  static ofRest(other: ByteReader): ByteReader {
+    const start = other.skip(other.end - other.position)
+    return new ByteReader(true).open(Buffer.from(other.bytes.subarray(start, other.end)))
+  }
 
   open(bytes: Buffer, start = 0, end = bytes.length): this {
     this.bytes = bytes

@@ -1,5 +1,5 @@
 import type { RecordBatch } from './batch.js'
-import { ByteReader } from './byte-reader.js'
+import { ByteReader, NO_BYTES } from './byte-reader.js'
 import type { Header, StoredRecord } from './record.js'
 
 /**
@@ -7,7 +7,7 @@ import type { Header, StoredRecord } from './record.js'
  * `bytes`; a null key or value has a start of -1.
  */
 export class RecordCursor {
-  bytes: Buffer = Buffer.alloc(0)
+  bytes = NO_BYTES
   offset = -1
   timestamp = -1
   /** The record's body (key, value and headers) spans `bodyStart` to `bodyEnd`. */

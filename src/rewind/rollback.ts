@@ -4,10 +4,11 @@ import { precedes } from '../history/timeline.js'
 import { scan } from '../ports/scan.js'
 import { ByteWriter, viewOf } from '../records/byte-writer.js'
 import { NO_VERSION } from '../records/row-label.js'
+import type { Origin } from '../runtime/origin.js'
 import { Cells, DELETED } from '../state/cells.js'
 import type { Space } from '../state/state.js'
 import { openUndoRecord } from '../state/undo-log.js'
-import { heldMessages } from './held-messages.js'
+import { holdersIn } from './held-messages.js'
 import type { Authority, TaskTail } from './task-tail.js'
 
 /** Well within a transaction's time limit. */
@@ -26,11 +27,11 @@ export async function rollBack(tail: TaskTail, rewind: Rewind, authority: Author
   const { offsets, topics, stores, voucher } = destination
   const epoch = entry.epoch + 1
   const value = new ByteWriter()
-  for (const { space, targets, cell, deleted } of await differing(tail, destination)) {
+  for (const { space, earlier } of await differing(tail, destination)) {
     value.length = 0
-    if (deleted) value.varint(NO_VERSION)
-    else value.copy(targets.heap.view, targets.valueStart(cell), targets.valueEnd(cell))
-    state.change(space, value, deleted ? Date.now() : targets.stamp(cell), deleted)
+    if (earlier) value.append(earlier.value)
+    else value.varint(NO_VERSION)
+    state.change(space, value, earlier?.stamp ?? Date.now(), !earlier)
     if (state.uncommittedBytes > TRANSACTION_BYTES)
       await tail.commit(authority, (batches) => tail.writeChanges(batches, epoch))
   }
@@ -55,19 +56,18 @@ export async function countDifferences(
   destination: Destination,
   differences: Differences,
 ): Promise<void> {
-  for (const { space, deleted } of await differing(tail, destination)) {
+  for (const { space, earlier } of await differing(tail, destination)) {
     const table = space.table !== undefined
     const counts = (differences[space.table ?? space.name] ??= { table, restored: 0, deleted: 0 })
-    counts[deleted ? 'deleted' : 'restored']++
+    counts[earlier ? 'restored' : 'deleted']++
   }
 }
 
 /** While one is in hand, `tail.state.key` is its key. */
 interface Difference {
   readonly space: Space
-  readonly targets: Cells
-  readonly cell: number
-  readonly deleted: boolean
+  /** Unset for a key to delete. */
+  readonly earlier: { readonly value: Buffer; readonly stamp: number } | undefined
 }
 
 async function differing(tail: TaskTail, { undo }: Destination): Promise<Iterable<Difference>> {
@@ -89,7 +89,10 @@ async function differing(tail: TaskTail, { undo }: Destination): Promise<Iterabl
       const deleted = undo === 'everything' || (targets.flags(cell) & DELETED) !== 0
       const absent = current === 0 || (cells.flags(current) & DELETED) !== 0
       if (absent ? !deleted : deleted || !valueOf(cells, current).equals(valueOf(targets, cell))) {
-        yield { space, targets, cell, deleted }
+        yield {
+          space,
+          earlier: deleted ? undefined : { value: valueOf(targets, cell), stamp: targets.stamp(cell) },
+        }
       }
     }
   })()
@@ -100,10 +103,13 @@ async function heldAndReread(tail: TaskTail, offsets: Offsets): Promise<Iterable
   const { state } = tail
   await tail.read({}, [])
   return (function* () {
-    for (const { space, key, origin } of heldMessages(state)) {
-      if (origin.offset < (offsets[placeOf(origin)] ?? Infinity)) continue
+    const stays = (origin: Origin): boolean => origin.offset < (offsets[placeOf(origin)] ?? Infinity)
+    for (const holder of holdersIn(state)) {
+      const { space, key, origins } = holder
+      if (origins.every(stays)) continue
       state.key.set(key)
-      yield { space, targets: state.cells, cell: state.find(space), deleted: true }
+      const value = origins.some(stays) ? holder.keeping?.(stays) : undefined
+      yield { space, earlier: value && { value, stamp: Date.now() } }
     }
   })()
 }

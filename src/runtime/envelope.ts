@@ -31,9 +31,26 @@ export class Envelope {
     const offset = reader.varint()
     const timestamp = reader.varint()
     const trail = readText(reader)
-    const body = readField(reader)
-    const origin = new Origin(topic, partition, offset, timestamp, body, 0, body?.length ?? 0, trail)
+    let bytes: Buffer | undefined
+    let start = 0
+    let end: number
+    if (reader.lasting) {
+      const length = reader.varint()
+      bytes = length < 0 ? undefined : reader.bytes
+      start = reader.skip(Math.max(length, 0))
+      end = reader.position
+    } else {
+      bytes = readField(reader)
+      end = bytes?.length ?? 0
+    }
+    const origin = new Origin(topic, partition, offset, timestamp, bytes, start, end, trail)
     return new Envelope(origin, readField(reader))
+  }
+
+  /** About how many bytes it takes to store. */
+  get size(): number {
+    const { topic, trail, start, end } = this.origin
+    return topic.length + trail.length + end - start + (this.changes?.length ?? 0)
   }
 
   write(out: ByteWriter): void {

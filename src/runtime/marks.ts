@@ -33,6 +33,7 @@ export class Marks {
   take(mark: number, workspace: Workspace, positions: readonly Position[]): void {
     const { state, stamp, partition: task, context, now, workedAt } = workspace
     const { marksTopic, undoTopic } = context.plan
+    workspace.gather()
     // Even if it is empty: `undoOffset` has to stay within the topic's retention.
     this.writeUndo(workspace)
     const changelogs = Object.entries(state.changelogs).map(([topic, { offset }]) => [topic, offset] as const)

@@ -71,6 +71,10 @@ export class MessageStep implements StepMessages {
     return (held as Envelope).open(this.workspace.readers) as M
   }
 
+  sizeOf(held: Held<Message>): number {
+    return (held as Envelope).size
+  }
+
   heldFormat<M extends Message>(): Format<Held<M>> {
     return ENVELOPE as Format<Held<M>>
   }

@@ -7,6 +7,7 @@ import { schemaOf } from '../codecs/subjects.js'
 import { describedBy } from '../declarations/json-shape.js'
 import { formatted } from '../declarations/schema.js'
 import type { Channel } from '../declarations/topic.js'
+import type { Queued } from '../operators/call-page.js'
 import { INTEGER } from '../operators/formats.js'
 import type { Format } from '../operators/step.js'
 import type { Space, State } from '../state/state.js'
@@ -84,6 +85,7 @@ export async function checkStored(context: TaskContext, state: State, options: S
     if (format === INTEGER || subjects.has(name)) continue
     let topic = ''
     const open = (value: unknown): void => {
+      if (Array.isArray(value)) return (value as Queued<unknown>[]).forEach(({ held }) => open(held))
       if (!(value instanceof Envelope)) return
       const { origin } = value
       const record = origin.record()
@@ -94,7 +96,7 @@ export async function checkStored(context: TaskContext, state: State, options: S
       state.space(name),
       (reader) => {
         const value = format.read(reader)
-        if (value instanceof Envelope) open(value)
+        if (value instanceof Envelope || Array.isArray(value)) open(value)
         else Object.values(value ?? {}).forEach(open)
       },
       (cause) =>

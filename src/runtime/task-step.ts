@@ -120,6 +120,10 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
     this.workspace.onUndo(undo)
   }
 
+  beforeCommit(store: () => void): void {
+    this.workspace.beforeCommit.push(store)
+  }
+
   shared<T>(create: (share: number) => T): T {
     const { shared, share } = this.workspace.context
     if (!shared.has(this.name)) shared.set(this.name, create(share))

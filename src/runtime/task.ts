@@ -73,7 +73,18 @@ export class Task {
 
   /** Whether it has something to commit, other than its positions. */
   get needsCommit(): boolean {
-    return this.uncommittedBytes > 0 || this.workspace.afterCommit.length > 0
+    const { beforeCommit, afterCommit } = this.workspace
+    return this.uncommittedBytes > 0 || beforeCommit.length + afterCommit.length > 0
+  }
+
+  /** Whether it has kept up with its inputs and its calls, so that a commit is all that its results wait for. */
+  get caughtUp(): boolean {
+    return this.inputs.drained && !this.pipeline.steps.some(({ backlog }) => backlog?.behind)
+  }
+
+  /** Whether calls wait for its next commit, or will soon. */
+  get awaitsCommit(): boolean {
+    return this.pipeline.steps.some(({ backlog }) => backlog?.awaitsCommit)
   }
 
   /** The messages that it has taken and not finished, where a deadline in any task may be waiting for them. */
@@ -107,6 +118,7 @@ export class Task {
   seal(batches: Batches): Sealed {
     const { workspace, state, partition } = this
     const { stateTopic } = this.context.plan
+    workspace.gather()
     const writers = state.spaces.map(({ table }) =>
       batches.to(workspace.topic(table ?? stateTopic), partition),
     )

@@ -30,6 +30,8 @@ export class Workspace {
   readonly delays = new TimerQueue((undo) => this.onUndo(undo))
   /** Callbacks that are due between units. */
   readonly outcomes = new Fifo<() => void>()
+  /** Callbacks that store what operators have gathered in memory. */
+  readonly beforeCommit: (() => void)[] = []
   /** Callbacks that are due after the next commit. */
   readonly afterCommit: (() => void)[] = []
   /** When a commit last showed that the task is this runner's. */
@@ -87,6 +89,11 @@ export class Workspace {
     this.outbox.truncate(this.outboxCount)
     for (const undo of this.undos.reverse()) undo()
     this.begin()
+  }
+
+  /** Makes the state whole, for a commit or a mark. */
+  gather(): void {
+    for (const store of this.beforeCommit.splice(0)) store()
   }
 
   later(callback: () => void): void {

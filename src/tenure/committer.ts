@@ -35,11 +35,11 @@ export class Committer {
   dueAt(tasks: readonly OwnedTask[]): number {
     const { startedAt } = this
     const { least, most } = BACKLOG_INTERVAL_MS
-    const awaited = tasks.some(({ task }) => task.workspace.afterCommit.length > 0)
-    if (awaited || tasks.every(({ task }) => task.inputs.drained))
+    if (tasks.some(({ task }) => task.awaitsCommit) || tasks.every(({ task }) => task.caughtUp))
       return startedAt + Math.min(LIVE_INTERVAL_MS * lastCommits.size, least)
-    // Messages for other tasks wait for the commit, and would pile up.
-    if (tasks.some(({ task }) => task.workspace.posted)) return startedAt + least
+    // Messages for other tasks would pile up, and a crash repeats the calls that no commit has noted.
+    if (tasks.some(({ task: { workspace } }) => workspace.posted || workspace.beforeCommit.length > 0))
+      return startedAt + least
     return startedAt + Math.min(Math.max(startedAt - this.caughtUpAt, least), most)
   }
 

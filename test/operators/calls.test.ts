@@ -171,6 +171,55 @@ describe('effect', () => {
     expect(t.counts).toMatchObject({ read: 10_000, waiting: 10_000 })
   })
 
+  test('what has been passed on stays so over a restart, while others that came with it still wait', async () => {
+    const calls = []
+    let down = true
+    const write = ({ key }) => (down && /3$/.test(key) ? Promise.reject(refused) : void calls.push(key))
+    const t = await testJob(
+      jobOf(() => [effect(write), foldInto(counts, count)]),
+      { partitions: 1 },
+    )
+    await t.send(left, [...many(100), ...many(100)])
+    expect(t.counts).toMatchObject({ called: 180, waiting: 20 })
+    await t.restart()
+    expect(t.counts).toMatchObject({ called: 180, waiting: 20 })
+    down = false
+    await t.advance('10s')
+    expect(calls.sort()).toEqual([...many(100), ...many(100)].map(({ key }) => key).sort())
+    expect(many(100).map(({ key }) => t.get(counts, key).count)).toEqual(Array(100).fill(2))
+  })
+
+  test('a message that is too large to store is dead-lettered alone', async () => {
+    const swell = map((message) => ({
+      ...message,
+      extra: 'x'.repeat(Number(message.key.slice(1)) * 600_000),
+    }))
+    const sizes = []
+    const t = await testJob(
+      jobOf(() => [swell, effect(({ extra }) => void sizes.push(extra.length))]),
+      { partitions: 1 },
+    )
+    await t.send(
+      left,
+      ['k0', 'k1', 'k1', 'k99', 'k0'].map((key) => event(key, 1)),
+    )
+    expect(sizes.sort()).toEqual([0, 0, 600_000, 600_000])
+    expect(t.deadLetters).toMatchObject([{ key: 'k99' }])
+  })
+
+  test('calls that share a promise each end with it, and each hears if it is given up', async () => {
+    const aborted = []
+    let batch = new Promise(() => {})
+    const write = ({ key }, call) => {
+      call.onAbort(() => aborted.push(key) === 3 && (batch = Promise.resolve()))
+      return batch
+    }
+    const t = await testJob(jobOf(() => [effect(write, { timeout: '10ms' })]))
+    await t.send(left, many(3))
+    expect(aborted.sort()).toEqual(['k0', 'k1', 'k2'])
+    expect(t.counts).toMatchObject({ called: 3, waiting: 0 })
+  })
+
   test('reaches each message at least once, in order, under one key and sequence, through restarts', async () => {
     await fc.assert(
       fc.asyncProperty(numbered, choices, async (events, chance) => {

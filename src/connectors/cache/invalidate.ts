@@ -8,7 +8,7 @@ import { floorOf, keysBefore, withFormerKeys, type KeysOf, type WithFormerKeys }
 import type { Floor } from './store.js'
 
 /** Messages whose keys may be on their way at once: enough to keep several batches in flight. */
-const CONCURRENCY = 4000
+const CONCURRENCY = 2000
 
 /** Anything but a string is left out, so that `value && …` will do for a delete. */
 type MaybeKey = string | null | undefined | false

@@ -48,11 +48,15 @@ for i = 1, #KEYS / 2 do values[i] = KEYS[2 * i - 1] end
 redis.call('DEL', unpack(values))
 local fresh = opened(nil)
 fresh[SINCE], fresh[FLOOR_END] = now, floorEnd
+local call, pack, keys, lasting, new = redis.call, cmsgpack.pack, KEYS, ARGV[1], nil
 for i = 1, #values do
-  local epoch, version = floors[3 * i - 2], floors[3 * i - 1]
-  fresh[EPOCH], fresh[VERSION], fresh[GONE] = epoch, version, floors[3 * i]
+  local epoch, version, gone = floors[3 * i - 2], floors[3 * i - 1], floors[3 * i]
+  if not new or epoch ~= fresh[EPOCH] or version ~= fresh[VERSION] or gone ~= fresh[GONE] then
+    fresh[EPOCH], fresh[VERSION], fresh[GONE] = epoch, version, gone
+    new = pack(fresh)
+  end
   -- Most keys have no guard, and take this one command.
-  local packed = redis.call('SET', KEYS[2 * i], cmsgpack.pack(fresh), 'PX', ARGV[1], 'NX', 'GET')
+  local packed = call('SET', keys[2 * i], new, 'PX', lasting, 'NX', 'GET')
   if packed then
     local guard = opened(packed)
     local below = epoch < guard[EPOCH]

@@ -1,6 +1,9 @@
 import { unescape } from 'node:querystring'
 import type { Dispatcher } from 'undici'
 import { Outage, WeirError } from '../../base/errors.js'
+import type { EffectCall } from '../../index.js'
+
+type Abortable = Pick<EffectCall, 'onAbort'>
 
 /** A reply is read only so that its connection can be used again. Past these, the connection is closed. */
 const REPLY_LIMIT = { bytes: 64 * 1024, ms: 1000 }
@@ -48,14 +51,14 @@ export class Endpoint {
   }
 
   /** Resolves for any 2xx. `headers` has names and values in turn. */
-  async post(headers: string[], body: string, signal: AbortSignal): Promise<void> {
+  async post(headers: string[], body: string, call: Abortable): Promise<void> {
     if (!agent) {
       const { Agent } = await import('undici')
       agent ??= new Agent({ headersTimeout: 0, bodyTimeout: 0 })
     }
     const { origin, path } = this
     const { status, retryAfter, code } = await new Promise<Reply>((resolve) =>
-      agent!.dispatch({ origin, path, method: 'POST', headers, body }, new Reply(signal, resolve)),
+      agent!.dispatch({ origin, path, method: 'POST', headers, body }, new Reply(call, resolve)),
     )
     if (status >= 200 && status < 300) return
     if (status === 0) throw new DeliveryFailure(`${origin} did not answer (${code})`, true, undefined, code)
@@ -77,13 +80,12 @@ class Reply implements Dispatcher.DispatchHandler {
   private timer: NodeJS.Timeout | undefined = undefined
 
   constructor(
-    private readonly signal: AbortSignal,
+    private readonly call: Abortable,
     private readonly ended: (reply: Reply) => void,
   ) {}
 
   onRequestStart(request: Dispatcher.DispatchController): void {
-    if (this.signal.aborted) hangUp(request)
-    else this.signal.addEventListener('abort', () => hangUp(request))
+    this.call.onAbort(() => hangUp(request))
   }
 
   onResponseStart(
@@ -94,7 +96,8 @@ class Reply implements Dispatcher.DispatchHandler {
     if (status < 200) return
     this.status = status
     this.retryAfter = String(headers['retry-after'] ?? '')
-    this.timer = setTimeout(hangUp, REPLY_LIMIT.ms, request)
+    if (status !== 204 && headers['content-length'] !== '0')
+      this.timer = setTimeout(hangUp, REPLY_LIMIT.ms, request)
   }
 
   onResponseData(request: Dispatcher.DispatchController, chunk: Buffer): void {

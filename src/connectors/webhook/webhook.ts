@@ -67,7 +67,7 @@ export function webhook<M extends Message>(options: WebhookOptions<M>): MonoType
     if (keys.length > 0)
       sent.push('webhook-signature', keys.map((key) => signature(key, id, timestamp, json)).join(' '))
     if (authorization) sent.push('authorization', authorization)
-    await endpoint.post(sent, json, call.signal)
+    await endpoint.post(sent, json, call)
   }
 
   return effect(deliver, {
