@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process'
+import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -231,4 +231,10 @@ it('registers a schema once, under any subject and however it is spaced', async 
   expect(await other.idOf('b', first)).toBeUndefined()
   expect(await other.register('b', avroText('{ "type": "string" }'))).toBe(id)
   for (const each of [registry, other]) await each.close()
+})
+
+it('a thread can open a folder again while its own large write to it is under way', () => {
+  const reopener = fileURLToPath(new URL('embedded-reopener.js', import.meta.url))
+  const options = { timeout: 20_000, killSignal: 'SIGKILL', encoding: 'utf8' }
+  expect(execFileSync(process.execPath, [reopener, dir], options)).toBe('5000\n')
 })

@@ -5,6 +5,11 @@ import { messageOf, WeirError } from '../../base/errors.js'
 const FORMAT = 1
 /** Address space, not disk. Reserved once, because growing the map moves it under other threads. */
 const MAP_BYTES = 2 ** 36
+/**
+ * lmdb would otherwise take its lock and then wait for this thread to end the batch. If the thread opened the
+ * folder again meanwhile, which takes that lock, each would wait for the other.
+ */
+const WHOLE_WRITES = { eventTurnBatching: false, batchStartThreshold: Infinity }
 
 export interface Entry<K extends Key = Key> {
   readonly key: K
@@ -32,7 +37,14 @@ export class Store {
   constructor(dir: string) {
     try {
       const sharing = { overlappingSync: false, mapSize: MAP_BYTES, maxReaders: 1024 }
-      this.db = open({ path: dir, noSubdir: false, encoding: 'binary', useVersions: true, ...sharing })
+      this.db = open({
+        path: dir,
+        noSubdir: false,
+        encoding: 'binary',
+        useVersions: true,
+        ...sharing,
+        ...WHOLE_WRITES,
+      })
     } catch (error) {
       throw new WeirError(
         `The embedded engine cannot open ${dir}: ${messageOf(error)}. Set WEIR_DATA to a folder that you can write to.`,

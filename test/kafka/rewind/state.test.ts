@@ -151,7 +151,7 @@ test('a job with no state does not keep queued what it rereads', async () => {
   await runner.stop()
   project.deploy(pipeline(''))
   const { stdout } = await project.rewind(new Date(time).toISOString(), '--no-resend')
-  expect(stdout).toContain('waiting messages of "effect": 0 put back, 1 deleted')
+  expect(stdout).toContain('batches of waiting calls of "effect": 1 put back, 0 deleted')
   await project.run()
   expect(await project.echoes()).toEqual(['a/1', 'a/2'])
 })
