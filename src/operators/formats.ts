@@ -26,21 +26,16 @@ export function nullable<Value>(format: Format<Value>): Format<Value | null> {
   }
 }
 
-/** The fields, one after another. */
+/** The fields, one after another. Compiled, as `value[name]` in shared code would take V8's slowest look-up. */
 export function record<Value extends object>(fields: {
   [Name in keyof Value]: Format<Value[Name]>
 }): Format<Value> {
-  const names = Object.keys(fields) as (keyof Value)[]
-  const formats = names.map((name) => fields[name])
-  return {
-    version: 1,
-    write(out, value) {
-      for (let at = 0; at < names.length; at++) formats[at]!.write(out, value[names[at]!])
-    },
-    read(reader) {
-      const value = {} as Value
-      for (let at = 0; at < names.length; at++) value[names[at]!] = formats[at]!.read(reader)
-      return value
-    },
-  }
+  const names = Object.keys(fields).map((name) => JSON.stringify(name))
+  const formats = names.map((_, at) => `format${at}`)
+  const writes = names.map((name, at) => `${formats[at]}.write(out, value[${name}])`)
+  const reads = names.map((name, at) => `${name}: ${formats[at]}.read(reader)`)
+  const body = `return { version: 1, write(out, value) { ${writes.join(';')} }, read: (reader) => ({ ${reads.join()} }) }`
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the names go in as string literals
+  const make = new Function(...formats, body) as (...formats: unknown[]) => Format<Value>
+  return make(...Object.values<unknown>(fields))
 }

@@ -52,7 +52,8 @@ export class JoinRows<R extends Message> {
     return this.superseded?.get(slotKey(version, key))
   }
 
-  add(message: R): void {
+  /** Returns whether it replaced or deleted a row. */
+  add(message: R): boolean {
     const { key, value } = message
     const rank = rankOf(message)
     const row = this.latest.get(key)
@@ -60,7 +61,7 @@ export class JoinRows<R extends Message> {
     if (known && !replaces(rank, known)) {
       if (value !== null && rank.version !== row?.version)
         this.keep(key, rank.version, this.step.hold(message))
-      return
+      return false
     }
     if (row) this.keep(key, row.version, row.held)
     if (value === null) {
@@ -70,6 +71,7 @@ export class JoinRows<R extends Message> {
       this.latest.put(key, { ...rank, held: this.step.hold(message) })
       this.deleted.delete(key)
     }
+    return row !== undefined
   }
 
   private keep(key: string, version: number | null, held: Held<R>): void {

@@ -1,6 +1,7 @@
 import { isObservable, type Observable, type OperatorFunction } from 'rxjs'
 import { extensibleCopy } from '../base/copy.js'
 import { BadRecord } from '../base/errors.js'
+import { KeyMap } from '../base/key-map.js'
 import { badOption, checkFunction, checkOptions, parseDuration, type Duration } from '../base/options.js'
 import { checkedKey } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
@@ -8,10 +9,11 @@ import { Ages } from './ages.js'
 import { checkOnDeadline, Inquiries, type Answer, type AskOwner, type Question } from './ask-owner.js'
 import { dueText, timeText } from './facts.js'
 import { INTEGER, nullable } from './formats.js'
+import { JoinLoans } from './join-loans.js'
 import { JoinRows } from './join-rows.js'
 import { JoinWaiters } from './join-waiters.js'
 import { operator } from './operator.js'
-import { RoundTrips } from './round-trips.js'
+import { RoundTrips, type Ticket } from './round-trips.js'
 import type { Held, Step, Timers } from './step.js'
 import { noVersion } from './version-gate.js'
 
@@ -50,6 +52,7 @@ export function join<M extends Message, R extends Message, const Policy extends 
   if (version !== undefined) checkFunction('version of join()', version)
   checkOnDeadline('join()', onDeadline)
   const settings = {
+    byForeignKey: on !== undefined,
     byVersion: version !== undefined,
     keepMs: parseDuration('keep of join()', keep),
     deadlineMs: parseDuration('deadline of join()', deadline),
@@ -66,6 +69,7 @@ export function join<M extends Message, R extends Message, const Policy extends 
 }
 
 interface Settings<R> {
+  readonly byForeignKey: boolean
   readonly byVersion: boolean
   readonly keepMs: number
   readonly deadline: string
@@ -81,7 +85,7 @@ class Join<M extends Message, R extends Message> {
   private readonly timers: Timers
   private readonly inquiries: Inquiries<R> | undefined
   /** Since when each key's first message has waited. The oldest message is one of those. */
-  private readonly firsts = new Map<string, number>()
+  private readonly firsts = new KeyMap<number>()
   private readonly ages = new Ages()
 
   constructor(
@@ -92,11 +96,20 @@ class Join<M extends Message, R extends Message> {
     const { byVersion, onDeadline } = settings
     const rows = new JoinRows<R>(step, settings.keepMs, byVersion)
     this.timers = step.timers((key) => ({ key, run: () => this.checkDeadline(key) }))
+    const unanswered = (about: string, version: number | null, ticket: Ticket): void =>
+      this.waiters.add({ about, version }, ticket)
+    const loans = new JoinLoans(step, step.heldFormat<R>(), {
+      find: (about, version) => rows.find(about, version),
+      missing: unanswered,
+      answered: (ticket, row) => this.trips.answered(ticket, row),
+    })
     this.trips = new RoundTrips(step, {
       question: nullable(INTEGER),
       answer: nullable(step.heldFormat<R>()),
       answerTo: (about, version) => rows.find(about, version),
-      unanswered: (about, version, ticket) => this.waiters.add({ about, version }, ticket),
+      unanswered,
+      known: (about, version) => loans.copyOf(about, version),
+      ask: (about, version, ticket) => loans.borrow(about, version, ticket),
       finish(message: M, row) {
         const copy = extensibleCopy(message)
         copy.joined = row ? step.open(row).value : undefined
@@ -129,7 +142,7 @@ class Join<M extends Message, R extends Message> {
       if (byVersion && row.value !== null && !Number.isSafeInteger(row.version)) {
         return step.deadLetter(step.hold(row), row.key, noVersion(row), 'right')
       }
-      rows.add(row)
+      if (rows.add(row) && settings.byForeignKey) loans.changed(row.key)
       step.setAside()
       this.waiters.arrived({ about: row.key, version: byVersion ? (row.version ?? null) : null })
     })

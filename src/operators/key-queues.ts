@@ -1,3 +1,4 @@
+import { KeyMap } from '../base/key-map.js'
 import { storedSlots, type Slot } from './facts.js'
 import { Serials } from './serials.js'
 import { scanSlots, slotKey } from './slots.js'
@@ -22,7 +23,7 @@ export class KeyQueues<Value> {
   size = 0
   private readonly values: Store<Value>
   private readonly serials: Serials
-  private readonly firsts = new Map<string, Place>()
+  private readonly firsts = new KeyMap<Place>()
 
   constructor(
     private readonly step: Step<unknown>,
@@ -47,7 +48,7 @@ export class KeyQueues<Value> {
   }
 
   first(key: string): Place | undefined {
-    return this.size === 0 ? undefined : this.firsts.get(key)
+    return this.firsts.get(key)
   }
 
   push(key: string, value: Value): Place {

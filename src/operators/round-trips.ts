@@ -26,6 +26,10 @@ export interface TripHandlers<M, Question, Answer> {
   /** Runs in the task that owns `about`. If it gives undefined, `unanswered` must see to a later `reply`. */
   answerTo(about: string, question: Question): Answer | undefined
   unanswered?(about: string, question: Question, ticket: Ticket): void
+  /** At home: an answer that needs no trip. */
+  known?(about: string, question: Question): Answer | undefined
+  /** Returns true if it has asked in a way of its own, which must lead to `reply` or `answered`. */
+  ask?(about: string, question: Question, ticket: Ticket): boolean
   /** Runs at home, for each key in the order of its messages. */
   finish(message: M, answer: Answer): void
   /** Another message is now first in line for the key, or none is. */
@@ -63,12 +67,9 @@ export class RoundTrips<M extends Message, Question, Answer> {
         else this.reply(ticket, answer)
       },
     )
-    this.replies = step.mailbox('reply', record({ serial: INTEGER, answer }), ({ serial, answer }, key) => {
-      // The message may have been given up meanwhile.
-      if (serial < (this.queues.first(key)?.serial ?? Infinity)) return
-      this.answers.put(slotKey(serial, key), answer)
-      if (serial === this.queues.first(key)!.serial) this.resume(key)
-    })
+    this.replies = step.mailbox('reply', record({ serial: INTEGER, answer }), ({ serial, answer }, key) =>
+      this.answered({ key, serial }, answer),
+    )
     step.explains((key) =>
       this.queues.stored(key).map(({ slot: serial, since, value: trip }, ahead) => {
         const wait = ahead === 0 ? 'to go on' : `behind ${ahead} of the same key`
@@ -86,16 +87,32 @@ export class RoundTrips<M extends Message, Question, Answer> {
     const { step, queues, handlers } = this
     const { key } = message
     const alone = queues.first(key) === undefined
-    const answer = alone && step.owns(about) ? handlers.answerTo(about, question) : undefined
-    if (answer !== undefined) return handlers.finish(message, answer)
+    const owned = step.owns(about)
+    const answer = !owned
+      ? handlers.known?.(about, question)
+      : alone
+        ? handlers.answerTo(about, question)
+        : undefined
+    if (answer !== undefined && alone) return handlers.finish(message, answer)
     const { serial } = queues.push(key, { held: step.hold(message), about, question })
     if (alone) handlers.moved?.(key)
     step.setAside('parked')
-    this.requests.send(about, { ticket: { key, serial }, question })
+    const ticket = { key, serial }
+    if (answer !== undefined) this.answered(ticket, answer)
+    else if (!handlers.ask?.(about, question, ticket)) this.requests.send(about, { ticket, question })
   }
 
   reply({ key, serial }: Ticket, answer: Answer): void {
     this.replies.send(key, { serial, answer })
+  }
+
+  /** Called at the message's home. */
+  answered({ key, serial }: Ticket, answer: Answer): void {
+    const first = this.queues.first(key)
+    // The message may have been given up meanwhile.
+    if (!first || serial < first.serial) return
+    this.answers.put(slotKey(serial, key), answer)
+    if (serial === first.serial) this.resume(key)
   }
 
   isAnswered({ key, serial }: Ticket): boolean {

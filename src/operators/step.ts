@@ -36,6 +36,8 @@ export interface StepState {
   onUndo(undo: () => void): void
   /** Calls back once, between units and before the next commit or mark, to store what it has gathered in memory. */
   beforeCommit(store: () => void): void
+  /** Values of other tasks that this operator keeps at hand, for all the tasks of a thread. They are no state. */
+  copies<Value>(format: Format<Value>): Copies<Value>
   /** One value for this operator in all the tasks of a thread. `share` is their part of the job's tasks. */
   shared<T>(create: (share: number) => T): T
 }
@@ -45,6 +47,7 @@ export interface StepMessages {
   listen<M extends Message>(source: Observable<M>, options: InputOptions, handle: (message: M) => void): void
   /** A way to send values to this operator in other tasks. */
   mailbox<T>(part: string, format: Format<T>, receive: (value: T, key: string) => void): Mailbox<T>
+  ownerOf(key: string): number
   owns(key: string): boolean
 
   /** A message in a form that can be stored, with `heldFormat`. */
@@ -84,6 +87,12 @@ export interface StepScheduling {
   clock(): number
   /** Everything that the job's inputs held at this time has been handled. */
   readonly horizon: number
+  /** A count that orders events in one run of a thread. */
+  readonly moment: number
+  /** The moment by which the record in hand was known to be in the log. Infinity for other work. */
+  readonly loggedAt: number
+  /** Whether many more records wait behind the one in hand. */
+  readonly hasBacklog: boolean
   /** Aborts when the task stops. */
   readonly signal: AbortSignal
 
@@ -172,6 +181,15 @@ export interface Store<Value> {
   scan(visit: (key: string, writtenAt: number) => void): void
 }
 
+/** Each is as of a `moment`. Any may be lost at any time. */
+export interface Copies<Value> {
+  /** Only one that is from `since` or later. */
+  get(key: string, since: number): Value | undefined
+  put(key: string, value: Value, moment: number): void
+  delete(key: string): void
+  clear(): void
+}
+
 /** A table's rows. `version` is that of the message that changes one. */
 export interface Rows<Row> extends Store<Row> {
   put(key: string, row: Row, version?: number): void
@@ -197,6 +215,7 @@ export interface Held<M> {
 export interface Mailbox<T> {
   /** To the task that owns the key: at once if that is this one, and otherwise in order, after the commit. */
   send(key: string, value: T): void
+  sendTo(task: number, value: T): void
   broadcast(value: T): void
 }
 

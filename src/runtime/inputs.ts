@@ -3,6 +3,7 @@ import type { Following, Position, Slice } from '../ports/engine.js'
 import { RecordCursor } from '../records/record-cursor.js'
 import type { Cells } from '../state/cells.js'
 import { Scout } from './scout.js'
+import { Sightings } from './sightings.js'
 
 /** How long a partition that has records on their way holds up the others. */
 const MAX_WAIT_MS = 500
@@ -20,6 +21,7 @@ export class Input {
   following: Following | undefined = undefined
 
   private readonly slices = new Fifo<Slice>()
+  private readonly sightings = new Sightings()
   private nextBatch = 0
   private readableEnd = Infinity
   private emptySince: number | undefined = undefined
@@ -39,7 +41,17 @@ export class Input {
     return !this.ready && this.position >= this.readableEnd
   }
 
+  get unread(): number {
+    return this.readableEnd - this.position
+  }
+
+  /** The moment by which all that has been handled was known to be in the log. */
+  get loggedAt(): number {
+    return this.sightings.momentOf(this.position - 1)
+  }
+
   push(slice: Slice): void {
+    this.sightings.note(slice.readableEnd, this.position)
     this.slices.push(slice)
     this.readableEnd = slice.readableEnd
     this.emptySince = undefined

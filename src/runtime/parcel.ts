@@ -31,7 +31,7 @@ export const PARCEL: Format<Parcel> = {
 }
 
 const draft = new ByteWriter()
-const reader = new ByteReader()
+const reader = new ByteReader(true)
 
 /** A record for the job's shuffle topic. Its value is valid until the next call. */
 export function shuffleRecord(parcel: Parcel, stamp: Stamp, timestamp: number): RawRecord {

@@ -88,6 +88,7 @@ export class Router {
     }
     return {
       send: (key, value) => post(this.ownerOf(key), key, value),
+      sendTo: (task, value) => post(task, '', value),
       broadcast(value) {
         for (let task = 0; task < workspace.context.plan.partitions; task++) post(task, '', value)
       },

@@ -90,6 +90,7 @@ export class RunLoop {
 
   private next(): Unit | undefined {
     const { scheduled, delays, timers, now, horizon, tally, ending, paused } = this.workspace
+    this.workspace.reading = undefined
     if (paused) return undefined
     const begun = this.redo.pop() ?? scheduled.shift()
     if (begun || ending) return begun
@@ -101,6 +102,7 @@ export class RunLoop {
       const delivery = this.deliveries.ofRecord(input)
       if (!delivery) return undefined
       if (input !== this.inputs.shuffle) tally.read++
+      if (this.pipeline.synchronous) this.workspace.reading = input
       input.advance()
       return delivery
     } catch (error) {

@@ -59,6 +59,10 @@ export class MessageStep implements StepMessages {
     return this.router.mailbox(this.nameOf(part), format, receive)
   }
 
+  ownerOf(key: string): number {
+    return this.router.ownerOf(key)
+  }
+
   owns(key: string): boolean {
     return this.router.ownerOf(key) === this.workspace.partition
   }

@@ -10,14 +10,17 @@ import { INTEGER } from '../operators/formats.js'
 import type * as api from '../operators/step.js'
 import { PassedVersions } from '../state/passed-versions.js'
 import { TableRows } from '../state/rows.js'
+import { Scratch } from '../state/scratch.js'
 import { LabelledValues } from '../state/store.js'
 import type { JobContext } from './context.js'
 import type { Router } from './router.js'
+import { currentMoment } from './sightings.js'
 import { MessageStep } from './step-messages.js'
 import type { Workspace } from './workspace.js'
 
 /** How long a commit is taken to show that the task is still this runner's. */
 const CONFIRMED_FOR_MS = 2000
+const BACKLOG_RECORDS = 500
 /** No operator can have this name. */
 const CALL_LIMIT = 'limits/calls'
 
@@ -124,6 +127,10 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
     this.workspace.beforeCommit.push(store)
   }
 
+  copies<Value>(format: api.Format<Value>): api.Copies<Value> {
+    return this.shared(() => new Scratch(format))
+  }
+
   shared<T>(create: (share: number) => T): T {
     const { shared, share } = this.workspace.context
     if (!shared.has(this.name)) shared.set(this.name, create(share))
@@ -142,6 +149,18 @@ export class TaskStep<Out> extends MessageStep implements api.Step<Out> {
 
   get horizon(): number {
     return this.workspace.horizon
+  }
+
+  get moment(): number {
+    return currentMoment()
+  }
+
+  get loggedAt(): number {
+    return this.workspace.reading?.loggedAt ?? Infinity
+  }
+
+  get hasBacklog(): boolean {
+    return (this.workspace.reading?.unread ?? 0) > BACKLOG_RECORDS
   }
 
   get signal(): AbortSignal {

@@ -1,3 +1,4 @@
+import { KeyMap } from '../base/key-map.js'
 import type { Timers, Unit } from '../operators/step.js'
 
 interface Timer {
@@ -11,7 +12,7 @@ interface Timer {
 }
 
 interface Group {
-  readonly byId: Map<string, Timer>
+  readonly byId: KeyMap<Timer>
   readonly unitFor: (id: string) => Unit
   readonly busy: ((id: string) => boolean) | undefined
 }
@@ -33,7 +34,7 @@ export class TimerQueue {
 
   /** A set of timers with its own ids. */
   group(unitFor: (id: string) => Unit, busy?: (id: string) => boolean): Timers {
-    const group: Group = { byId: new Map(), unitFor, busy }
+    const group: Group = { byId: new KeyMap(), unitFor, busy }
     const replace = (id: string, timer: Timer | undefined): Timer | undefined => {
       const former = group.byId.get(id)
       if (former) this.remove(former)
@@ -46,7 +47,7 @@ export class TimerQueue {
     }
     return {
       set: (id, due) => change(id, { id, due, serial: this.serial++, group, index: 0 }),
-      has: (id) => group.byId.has(id),
+      has: (id) => group.byId.get(id) !== undefined,
       clear: (id) => change(id, undefined),
     }
   }

@@ -9,6 +9,7 @@ import type { State } from '../state/state.js'
 import { OwnStore } from '../state/store.js'
 import type { JobContext } from './context.js'
 import { deadLetterOf } from './dead-letter.js'
+import type { Input } from './inputs.js'
 import { MessageReaders } from './messages.js'
 import { Outbox } from './outbox.js'
 import { shuffleRecord, type Parcel } from './parcel.js'
@@ -36,6 +37,8 @@ export class Workspace {
   readonly afterCommit: (() => void)[] = []
   /** When a commit last showed that the task is this runner's. */
   confirmedAt = -Infinity
+  /** The input whose record is in hand, where nothing else can be on its way through the pipeline. */
+  reading: Pick<Input, 'loggedAt' | 'unread'> | undefined = undefined
   ending = false
   /** No unit runs until a schema has loaded, or an outage may be over. */
   paused = false
