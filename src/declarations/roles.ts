@@ -79,10 +79,21 @@ function noSuchField(start: string, outline: Outline, path: string): WeirError {
   return new WeirError(`${start} from "${path}", but ${beside ? `${parent}'s` : 'its'} fields are: ${names}.`)
 }
 
+type Getter = (value: unknown) => unknown
+const getters = new Map<string, Getter>()
+
+/** Compiled, as `value[field]` in shared code would take V8's slowest look-up. */
+export function getterOf(path: string): Getter {
+  let getter = getters.get(path)
+  if (getter) return getter
+  const steps = path.split('.').map((name) => `?.[${JSON.stringify(name)}]`)
+  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the names go in as string literals
+  getters.set(path, (getter = new Function('value', `return value${steps.join('')}`) as Getter))
+  return getter
+}
+
 export function valueAt(value: unknown, path: string): unknown {
-  type Fields = Record<string, unknown> | null | undefined
-  if (!path.includes('.')) return (value as Fields)?.[path]
-  return path.split('.').reduce((part, name) => (part as Fields)?.[name], value)
+  return getterOf(path)(value)
 }
 
 /** Sets a field of `copy`. The objects on the way to it are copied, or made. */

@@ -1,9 +1,9 @@
 import type { OperatorFunction } from 'rxjs'
-import { extensibleCopy } from '../base/copy.js'
 import { checkFunction, checkOptions } from '../base/options.js'
 import type { Message } from '../declarations/message.js'
 import { CALL_OPTIONS, callSettings, type CallOptions } from './call-options.js'
 import { CallQueue } from './call-queue.js'
+import { copyOfMessage } from './message-copy.js'
 import { operator } from './operator.js'
 
 export type Enriched<M, Result> = M extends unknown
@@ -23,7 +23,7 @@ export function enrich<M extends Message, Result>(
       afterCommit: false,
       call: (message, call) => read(message, call),
       finish(message, result) {
-        const copy = extensibleCopy(message)
+        const copy = copyOfMessage(message)
         copy.enriched = result
         step.emit(copy as Enriched<M, Result>)
       },

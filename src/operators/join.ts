@@ -1,5 +1,4 @@
 import { isObservable, type Observable, type OperatorFunction } from 'rxjs'
-import { extensibleCopy } from '../base/copy.js'
 import { BadRecord } from '../base/errors.js'
 import { KeyMap } from '../base/key-map.js'
 import { badOption, checkFunction, checkOptions, parseDuration, type Duration } from '../base/options.js'
@@ -12,6 +11,7 @@ import { INTEGER, nullable } from './formats.js'
 import { JoinLoans } from './join-loans.js'
 import { JoinRows } from './join-rows.js'
 import { JoinWaiters } from './join-waiters.js'
+import { copyOfMessage } from './message-copy.js'
 import { operator } from './operator.js'
 import { RoundTrips, type Ticket } from './round-trips.js'
 import type { Held, Step, Timers } from './step.js'
@@ -111,7 +111,7 @@ class Join<M extends Message, R extends Message> {
       known: (about, version) => loans.copyOf(about, version),
       ask: (about, version, ticket) => loans.borrow(about, version, ticket),
       finish(message: M, row) {
-        const copy = extensibleCopy(message)
+        const copy = copyOfMessage(message)
         copy.joined = row ? step.open(row).value : undefined
         step.emit(copy)
       },

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf, Outage } from '../base/errors.js'
 import { warnRarely } from '../base/log.js'
 import { CannotSave, DiskDamaged } from '../state/disk.js'
-import { SAVE_EVERY_MS } from '../state/state.js'
 import type { LocalStates } from '../tenure/local-states.js'
 import { restore, type RestoreOptions } from '../tenure/restore.js'
 
@@ -13,15 +12,13 @@ const AFTER_DISK_TROUBLE_MS = 5000
 export async function standBy(states: LocalStates, options: RestoreOptions): Promise<void> {
   const { plan, partition, budget, signal } = options
   let state = states.take(partition)
-  let savedAt = performance.now()
   while (!signal.aborted) {
     try {
       if (state.lost) state = states.take(partition)
       state = await restore(state, options)
-      if (state.unsaved && performance.now() - savedAt > SAVE_EVERY_MS) {
+      if (state.saveIsDue(Date.now())) {
         await options.betweenCommits?.()
         state.save(budget)
-        savedAt = performance.now()
       }
     } catch (error) {
       if (signal.aborted) break

@@ -1,6 +1,6 @@
-import { extensibleCopy } from '../base/copy.js'
 import { Fatal } from '../base/errors.js'
 import type { Message } from '../declarations/message.js'
+import { copyOfMessage } from '../operators/message-copy.js'
 import { ORIGIN } from '../operators/step.js'
 import { Origin } from './origin.js'
 
@@ -20,7 +20,7 @@ export function turnGiver<M>(): (message: M) => M {
   const lane = lanes++
   let serial = 0
   return (message) => {
-    const copy = extensibleCopy(message as Message)
+    const copy = copyOfMessage(message as Message)
     copy[TURN] = { lane, key: copy.key, serial: serial++ }
     return copy as M
   }

@@ -2,7 +2,7 @@ import type { Codec, Codecs } from '../codecs/codec.js'
 import { BadRecord, SchemaMismatch } from '../base/errors.js'
 import { checkedKey, keyText } from '../declarations/keys.js'
 import type { Message } from '../declarations/message.js'
-import type { Role } from '../declarations/roles.js'
+import { getterOf, type Role } from '../declarations/roles.js'
 import type { Channel } from '../declarations/topic.js'
 import { ORIGIN } from '../operators/step.js'
 import { writeBody } from '../records/batch-writer.js'
@@ -132,14 +132,10 @@ export class MessageReaders {
   }
 }
 
-/** Compiled, as `value[field]` in shared code would take V8's slowest look-up. */
 function getter(path: string | undefined, header: string | undefined): FieldGetter {
   if (header !== undefined)
     return (_, headers) => (Object.hasOwn(headers, header) && headers[header]) || undefined
-  if (path === undefined) return absent
-  const steps = path.split('.').map((name) => `?.[${JSON.stringify(name)}]`)
-  // eslint-disable-next-line @typescript-eslint/no-implied-eval -- the names go in as string literals
-  return new Function('value', `return value${steps.join('')}`) as FieldGetter
+  return path === undefined ? absent : getterOf(path)
 }
 
 function absent(): undefined {}

@@ -5,41 +5,43 @@ import { BATCH_OVERHEAD, writeBody } from '../records/batch-writer.js'
 import { ByteWriter } from '../records/byte-writer.js'
 import type { Header, RawRecord } from '../records/record.js'
 
-interface Addressed {
-  readonly topic: TopicInfo
-  readonly partition: number
-  readonly timestamp: number
-  /** Where the record's body ends. */
-  readonly end: number
-}
+// Each record's body follows these. As objects they would live long enough to burden the garbage collector.
+const TOPIC = 0
+const PARTITION = 4
+const TIMESTAMP = 8
+const LENGTH = 16
+const BODY = 20
 
 /** The records that a task has written since its last commit. The latest can still be taken back. */
 export class Outbox {
-  private readonly bodies = new ByteWriter()
-  private records: Addressed[] = []
+  private readonly records = new ByteWriter()
+  private readonly topics: TopicInfo[] = []
   private headers: readonly Header[] | undefined = undefined
 
-  get count(): number {
+  get bytes(): number {
     return this.records.length
   }
 
-  get bytes(): number {
-    return this.bodies.length
-  }
-
   add(topic: TopicInfo, partition: number, record: RawRecord): void {
-    const { bodies } = this
-    const start = bodies.length
-    writeBody(bodies, this.headers ? { ...record, headers: [...record.headers, ...this.headers] } : record)
-    const size = bodies.length - start + BATCH_OVERHEAD
-    if (size > topic.maxBatchBytes) {
-      bodies.length = start
+    const { records, topics } = this
+    const start = records.length
+    records.reserve(BODY)
+    records.length += BODY
+    writeBody(records, this.headers ? { ...record, headers: [...record.headers, ...this.headers] } : record)
+    const length = records.length - start - BODY
+    if (length + BATCH_OVERHEAD > topic.maxBatchBytes) {
+      records.length = start
       throw new BadRecord(
-        `a record of ${size} bytes is too large for ${topic.name}, which takes ${topic.maxBatchBytes}. ` +
+        `a record of ${length + BATCH_OVERHEAD} bytes is too large for ${topic.name}, which takes ${topic.maxBatchBytes}. ` +
           "Raise the topic's max.message.bytes",
       )
     }
-    this.records.push({ topic, partition, timestamp: record.timestamp, end: bodies.length })
+    const known = topics.indexOf(topic)
+    const { view } = records
+    view.setInt32(start + TOPIC, known < 0 ? topics.push(topic) - 1 : known, true)
+    view.setInt32(start + PARTITION, partition, true)
+    view.setFloat64(start + TIMESTAMP, record.timestamp, true)
+    view.setInt32(start + LENGTH, length, true)
   }
 
   /** The records that `write` adds get these headers too. */
@@ -52,22 +54,21 @@ export class Outbox {
     }
   }
 
-  /** Keeps only the first `count` records. */
-  truncate(count: number): void {
-    this.records.length = count
-    this.bodies.length = this.records.at(-1)?.end ?? 0
+  /** Goes back to when it had this many `bytes`. */
+  truncate(bytes: number): void {
+    this.records.length = bytes
   }
 
   moveTo(batches: Batches): void {
-    let start = 0
-    for (const { topic, partition, timestamp, end } of this.records) {
+    const { records, topics } = this
+    const { view } = records
+    for (let at = 0; at < records.length;) {
+      const length = view.getInt32(at + LENGTH, true)
       batches
-        .to(topic, partition)
-        .begin(timestamp, end - start)
-        .copy(this.bodies.view, start, end)
-      start = end
+        .to(topics[view.getInt32(at + TOPIC, true)]!, view.getInt32(at + PARTITION, true))
+        .begin(view.getFloat64(at + TIMESTAMP, true), length)
+        .copy(view, at + BODY, (at += BODY + length))
     }
-    this.records = []
-    this.bodies.length = 0
+    records.length = 0
   }
 }

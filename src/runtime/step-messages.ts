@@ -139,12 +139,12 @@ export class MessageStep implements StepMessages {
       throw new BadRecord(`an event for ${topic.name} must be an object`)
 
     const { fields, filled, headers } = topic
-    const event = extensibleCopy(value)
-    const lacks = (path: string | undefined): path is string =>
-      path !== undefined && (valueAt(event, path) ?? null) === null
-    if (lacks(filled.key)) setAt(event, filled.key, filled.integerKey ? asInteger(cause.key) : cause.key)
-    if (lacks(filled.id)) setAt(event, filled.id, this.idOf(cause, ordinal))
-    const key = fields.key === undefined || lacks(fields.key) ? cause.key : undefined
+    const needsKey = lacks(value, filled.key)
+    const needsId = lacks(value, filled.id)
+    const event = (needsKey || needsId ? extensibleCopy(value) : value) as Record<string, unknown>
+    if (needsKey) setAt(event, filled.key!, filled.integerKey ? asInteger(cause.key) : cause.key)
+    if (needsId) setAt(event, filled.id!, this.idOf(cause, ordinal))
+    const key = fields.key === undefined || lacks(event, fields.key) ? cause.key : undefined
     const roles = headers && { id: this.idOf(cause, ordinal), version: cause.version, time: cause.timestamp }
     // Not the event's own time: on a replay, retention would count from that and delete the record at once.
     const record = recordOf(topic, context.codecs.of(topic), { key, value: event, roles }, now)
@@ -164,4 +164,8 @@ export class MessageStep implements StepMessages {
   protected nameOf(part: string | undefined): string {
     return part === undefined ? this.name : `${this.name}/${part}`
   }
+}
+
+function lacks(event: object, path: string | undefined): boolean {
+  return path !== undefined && (valueAt(event, path) ?? null) === null
 }

@@ -61,7 +61,7 @@ export class Workspace {
   setAside = 0
 
   private undos: (() => void)[] = []
-  private outboxCount = 0
+  private outboxBytes = 0
 
   constructor(
     readonly context: JobContext,
@@ -77,7 +77,7 @@ export class Workspace {
   begin(): void {
     this.state.journal.clear()
     this.tally.keep()
-    this.outboxCount = this.outbox.count
+    this.outboxBytes = this.outbox.bytes
     this.setAside = 0
     if (this.undos.length > 0) this.undos = []
   }
@@ -89,7 +89,7 @@ export class Workspace {
   undo(): void {
     this.state.journal.undo()
     this.tally.undo()
-    this.outbox.truncate(this.outboxCount)
+    this.outbox.truncate(this.outboxBytes)
     for (const undo of this.undos.reverse()) undo()
     this.begin()
   }

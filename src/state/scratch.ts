@@ -10,7 +10,8 @@ const MOST_BYTES = 32 * 2 ** 20
 export class Scratch<Value> implements Copies<Value> {
   private readonly cells = new Cells()
   private readonly key = new EncodedKey()
-  private readonly reader = new ByteReader()
+  /** No value is ever overwritten. */
+  private readonly reader = new ByteReader(true)
   private readonly draft = new ByteWriter()
 
   constructor(private readonly format: Format<Value>) {}
@@ -26,11 +27,11 @@ export class Scratch<Value> implements Copies<Value> {
     const { cells, draft } = this
     if (cells.bytesUsed > MOST_BYTES) cells.clear()
     const slot = this.slotOf(key)
-    let cell = cells.cellAt(slot)
-    if (cell !== 0 && cells.stamp(cell) > moment) return
+    const known = cells.cellAt(slot)
+    if (known !== 0 && !(cells.flags(known) & DELETED) && cells.stamp(known) >= moment) return
     draft.length = 0
     this.format.write(draft, value)
-    if (cell === 0 || draft.length > cells.room(cell)) cell = cells.allocate(slot, 0, this.key, draft.length)
+    const cell = cells.allocate(slot, 0, this.key, draft.length)
     cells.write(cell, draft.view, 0, draft.length, moment, 0)
   }
 

@@ -11,7 +11,8 @@ import { UndoLog, type Stamp } from './undo-log.js'
 const MAX_STORES = 256
 const LEAST_SWEPT_BYTES = 2 ** 20
 const TABLE_SIGN = '#'
-export const SAVE_EVERY_MS = 30_000
+/** A save holds up the thread, and only shortens a restart. So a busy task waits until it would spare enough. */
+const SAVE = { leastMs: 30_000, mostMs: 300_000, records: 100_000, quietMs: 2000 }
 export const LEDGER_STORE = '@task'
 
 /** One named set of keys in a task's state: a table's rows, or an operator's own. */
@@ -44,6 +45,9 @@ export class State {
   /** Whether there are committed changes that the disk lacks. */
   unsaved = false
 
+  private savedAt = Date.now()
+  /** So that a thread's tasks do not all save at once. */
+  private readonly patience = 1 + Math.random() / 5
   /** Whether memory holds every key, so that a miss need not ask the disk. */
   private complete: boolean
   // An operator reads a key and then writes it, so the last look-up is kept.
@@ -195,11 +199,23 @@ export class State {
     if (!this.complete) this.disk!.check()
   }
 
+  saveIsDue(now: number): boolean {
+    const age = (now - this.savedAt) / this.patience
+    if (!this.unsaved || age < SAVE.leastMs) return false
+    if (age > SAVE.mostMs || now - this.currentAt > SAVE.quietMs) return true
+    const saved = this.disk?.checkpoint?.changelogs
+    let records = 0
+    for (const [topic, { offset }] of Object.entries(this.changelogs))
+      records += offset - (saved?.[topic]?.offset ?? 0)
+    return records > SAVE.records * this.patience
+  }
+
   /**
    * Only while everything in memory is committed. Frees the memory too if it is over `budget`, and only then
    * throws on a full disk.
    */
   save(budget: number): void {
+    this.savedAt = Date.now()
     if (!this.disk) return
     const prefixes = this.spaces.map((space) => space.prefix)
     const { cells, disk } = this

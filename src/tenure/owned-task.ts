@@ -12,8 +12,9 @@ import { Ledger } from '../runtime/ledger.js'
 import { Marks } from '../runtime/marks.js'
 import { inputsOfTask } from '../runtime/plan.js'
 import { Task, type Sealed } from '../runtime/task.js'
-import { SAVE_EVERY_MS, type State } from '../state/state.js'
+import type { State } from '../state/state.js'
 import { Reporter, type RestoreNotes } from './reports.js'
+import type { RestoreOrder } from './restore-order.js'
 import { restore } from './restore.js'
 import { lostInput, startPositions } from './start-positions.js'
 
@@ -26,6 +27,7 @@ export interface OwnerOptions {
   readonly signal: AbortSignal
   readonly member: Membership
   readonly restoreNotes: RestoreNotes
+  readonly order: RestoreOrder
   betweenCommits(): Promise<void> | undefined
 }
 
@@ -34,7 +36,6 @@ export class OwnedTask {
   /** A transaction that holds its writes has yet to commit. */
   committing = false
   private sealedAt: readonly (number | undefined)[]
-  private savedAt = Date.now()
 
   private constructor(
     readonly task: Task,
@@ -106,13 +107,12 @@ export class OwnedTask {
 
   saveIsDue(now: number): boolean {
     const { state } = this.task
-    return state.cells.bytesUsed > this.budget || (state.unsaved && now - this.savedAt > SAVE_EVERY_MS)
+    return state.cells.bytesUsed > this.budget || state.saveIsDue(now)
   }
 
   /** It must be clean. */
   save(): void {
     this.task.state.save(this.budget)
-    this.savedAt = Date.now()
   }
 
   /** Adds its writes to the next transaction. It must be settled. */

@@ -6,6 +6,7 @@ import { eachRecord, readRange } from '../ports/read-range.js'
 import type { Plan } from '../runtime/plan.js'
 import { changeApplier } from '../state/changelog.js'
 import { State } from '../state/state.js'
+import type { RestoreOrder } from './restore-order.js'
 
 export interface RestoreOptions {
   readonly engine: Engine
@@ -15,6 +16,7 @@ export interface RestoreOptions {
   readonly budget: number
   readonly skipMissing: boolean
   readonly signal: AbortSignal
+  readonly order?: RestoreOrder
   progress?(progress: Progress): void
   /** Saving blocks the thread, so it waits for this: a transaction in flight would time out. */
   betweenCommits?(): Promise<void> | undefined
@@ -58,15 +60,19 @@ export async function restore(local: State, options: RestoreOptions): Promise<St
   const moved = (): void => options.progress?.({ done: total - left(), total })
   if (total > 0) moved()
 
-  for (const [at, { topic }] of changelogs.entries()) {
-    const from = { topic, partition, offset: state.changelogs[topic]?.offset ?? 0 }
-    if (from.offset < starts[at]!) {
-      if (!skipMissing) throw lostHistory(new OffsetOutOfRange(from, starts[at]!, ends[at]!))
-      from.offset = starts[at]!
+  try {
+    for (const [at, { topic }] of changelogs.entries()) {
+      const from = { topic, partition, offset: state.changelogs[topic]?.offset ?? 0 }
+      if (from.offset < starts[at]!) {
+        if (!skipMissing) throw new OffsetOutOfRange(from, starts[at]!, ends[at]!)
+        from.offset = starts[at]!
+      }
+      await replay(state, from, ends[at]!, identity(topic), moved, options)
     }
-    await replay(state, from, ends[at]!, identity(topic), moved, options).catch((error: unknown) => {
-      throw error instanceof OffsetOutOfRange ? lostHistory(error) : error
-    })
+  } catch (error) {
+    throw error instanceof OffsetOutOfRange ? lostHistory(error) : error
+  } finally {
+    options.order?.leave(state)
   }
   state.currentAt = startedAt
   return state
@@ -85,6 +91,7 @@ async function replay(
   let { offset } = from
   state.changelogs[from.topic] = { identity, offset }
   for await (const slice of readRange(engine, from, end, signal)) {
+    await options.order?.turnOf(state)
     eachRecord(slice, offset, end, apply)
     offset = Math.min(slice.nextOffset, end)
     state.changelogs[from.topic] = { identity, offset }

@@ -13,6 +13,7 @@ import type { LocalStates } from './local-states.js'
 import { OwnedTask } from './owned-task.js'
 import { Horizon } from './progress.js'
 import { RestoreNotes } from './reports.js'
+import { RestoreOrder } from './restore-order.js'
 
 /** Tasks work for this long before sockets get a turn. */
 const TURN_MS = 2
@@ -44,6 +45,7 @@ export class Tenure {
   private readonly horizon: Horizon
   private readonly shared = new Map<string, unknown>()
   private readonly restoreNotes = new RestoreNotes()
+  private readonly order = new RestoreOrder()
   private failure: { readonly error: unknown } | undefined
   private committer: Committer | undefined
   private endBy: number | undefined
@@ -132,7 +134,7 @@ export class Tenure {
   }
 
   private async open(partition: number, rewinds: Rewinds): Promise<void> {
-    const { options, horizon, restoreNotes } = this
+    const { options, horizon, restoreNotes, order } = this
     const context = {
       ...options.context,
       rewinds,
@@ -144,7 +146,7 @@ export class Tenure {
     }
     const local = options.states.take(partition)
     const { signal } = this.stopping
-    const owner = { ...options, context, restoreNotes, betweenCommits: () => this.committing, signal }
+    const owner = { ...options, context, restoreNotes, order, betweenCommits: () => this.committing, signal }
     try {
       this.tasks.push(await OwnedTask.open(partition, local, owner))
     } catch (error) {

@@ -3,8 +3,11 @@ import type { Pool } from '../network/pool.js'
 import { fetch, type Fetched, type FetchFrom } from '../requests/fetch.js'
 import { type Address, formatAddress } from '../settings.js'
 
-const LONG_WAIT_MS = 500
+/** A long poll grows while nothing comes, so that an idle job seldom wakes. */
+const LONG_WAIT_MS = { least: 500, most: 4000 }
 const SHORT_WAIT_MS = 10
+/** Between the starts of two long polls. A fetch for every few records would cost more than the time it gains. */
+const LEAST_GAP_MS = 4
 
 export interface Reader {
   /** What it wants next. The same object until that changes; undefined while it is paused. */
@@ -34,6 +37,7 @@ export class BrokerReader {
   private readonly long: Lane
   private readonly quick: Lane
   private scheduled = false
+  private longWaitMs = LONG_WAIT_MS.least
 
   constructor(
     private readonly address: Address,
@@ -73,7 +77,7 @@ export class BrokerReader {
     if (lane.asked || lane.pool.closed) return
     const asked: Asked = new Map()
     const partitions = new Map<string, FetchFrom>()
-    let waitMs = lane === this.long ? LONG_WAIT_MS : SHORT_WAIT_MS
+    let waitMs = lane === this.long ? this.longWaitMs : SHORT_WAIT_MS
     for (const reader of this.readers) {
       const from = reader.wanted
       if (!from || !suits(reader)) continue
@@ -90,7 +94,7 @@ export class BrokerReader {
   }
 
   private async run(lane: Lane, asked: Asked, partitions: FetchFrom[], waitMs: number): Promise<void> {
-    const earliestEnd = performance.now() + Math.min(waitMs, SHORT_WAIT_MS)
+    const startedAt = performance.now()
     const answers = await this.ask(lane, partitions, waitMs).catch((error: Error) => {
       for (const [reader, from] of asked) reader.fail(from, error)
       return []
@@ -101,11 +105,13 @@ export class BrokerReader {
       const answer = byPlace.get(placeOf(from))
       if (answer && reader.receive(from, answer) && this.readers.delete(reader)) this.readers.add(reader)
     }
+    const empty = answers.every(({ records }) => records.length === 0)
     // A broker does not wait when an offset lies beyond an open transaction, and this must not spin.
-    const early = earliestEnd - performance.now()
-    if (early > 1 && answers.every(({ records }) => records.length === 0)) {
-      await lane.pool.pause(early).catch(() => {})
-    }
+    const gapMs = empty ? Math.min(waitMs, SHORT_WAIT_MS) : lane === this.long ? LEAST_GAP_MS : 0
+    const early = startedAt + gapMs - performance.now()
+    if (early > 1) await lane.pool.pause(early).catch(() => {})
+    const quiet = empty && lane === this.long
+    this.longWaitMs = quiet ? Math.min(this.longWaitMs * 2, LONG_WAIT_MS.most) : LONG_WAIT_MS.least
     lane.asked = undefined
     // At once, so that the broker is at work while the listeners' promises are.
     this.dispatch()
