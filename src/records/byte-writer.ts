@@ -1,8 +1,12 @@
+const SHORT_BYTES = 256
+
 /** A growable buffer, tuned for many short writes. `bytes` and `view` are replaced when it grows. */
 export class ByteWriter {
   bytes: Buffer
   view: DataView
   length = 0
+  /** What `written` has given, by length, as a scratch writer is asked for the same few again and again. */
+  private shortViews: (Buffer | undefined)[] | undefined = undefined
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafeSlow(capacity)
@@ -70,7 +74,9 @@ export class ByteWriter {
 
   /** What was written, without copying it. */
   written(): Buffer {
-    return this.bytes.subarray(0, this.length)
+    const { bytes, length } = this
+    if (length >= SHORT_BYTES) return bytes.subarray(0, length)
+    return ((this.shortViews ??= [])[length] ??= bytes.subarray(0, length))
   }
 
   private grow(needed: number): void {
@@ -78,6 +84,7 @@ export class ByteWriter {
     this.bytes.copy(larger, 0, 0, this.length)
     this.bytes = larger
     this.view = viewOf(larger)
+    this.shortViews = undefined
   }
 }
 

@@ -3,6 +3,7 @@ import { dirname } from 'node:path'
 import type { RootDatabase } from 'lmdb'
 import { Fatal, messageOf, Outage } from '../base/errors.js'
 import { log } from '../base/log.js'
+import { NO_BYTES } from '../records/byte-reader.js'
 import { ByteWriter, viewOf } from '../records/byte-writer.js'
 import { DELETED, UNSAVED, type Cells } from './cells.js'
 import { verify } from './checksum.js'
@@ -47,6 +48,9 @@ export class Disk {
   /** Absent while nothing is saved. */
   private file: GuardedFile | undefined
   private checkedInThisTurn = false
+  /** Whether each store has any entry, by its prefix, as far as that has been asked since the last save. */
+  private readonly used = new Map<Buffer, boolean>()
+  private lastRead = { bytes: NO_BYTES, view: viewOf(NO_BYTES) }
   private readonly key = new ByteWriter(2048)
   private readonly value = new ByteWriter()
 
@@ -75,9 +79,15 @@ export class Disk {
     key: ByteWriter,
   ): { view: DataView; start: number; end: number; stamp: number } | undefined {
     try {
-      const saved = this.readable().getBinaryFast(this.keyOf(prefix, key.view, 0, key.length))
+      const db = this.readable()
+      if (!this.used.has(prefix))
+        this.used.set(prefix, [...db.getKeys({ ...rangeOf(prefix), limit: 1 })].length > 0)
+      const saved = this.used.get(prefix) && db.getBinaryFast(this.keyOf(prefix, key.view, 0, key.length))
       if (!saved) return undefined
-      const view = viewOf(saved)
+      // lmdb gives one buffer again and again, with another length.
+      if (saved !== this.lastRead.bytes)
+        this.lastRead = { bytes: saved, view: new DataView(saved.buffer, saved.byteOffset) }
+      const { view } = this.lastRead
       return { view, start: STAMP_BYTES, end: saved.length, stamp: view.getFloat64(0, true) }
     } catch (error) {
       this.failedToRead(error)
@@ -86,9 +96,8 @@ export class Disk {
 
   /** Visits the entries of one store. */
   scan(prefix: Buffer, visit: (key: string, stamp: number) => void): void {
-    const end = Buffer.concat([prefix, Buffer.of(0xff)])
     try {
-      for (const { key, value } of this.readable().getRange({ start: prefix, end })) {
+      for (const { key, value } of this.readable().getRange(rangeOf(prefix))) {
         visit(key.toString('utf8', prefix.length), value.readDoubleLE(0))
       }
     } catch (error) {
@@ -105,6 +114,7 @@ export class Disk {
       unsaved[cells.store(cell)]!.push(cell)
       bytes += cells.valueEnd(cell) - cell
     })
+    this.used.clear()
     this.write(bytes, (db) => {
       unsaved.forEach((list, store) => {
         for (const cell of nearlyByKey(cells, list)) this.saveCell(db, cells, prefixes[store]!, cell)
@@ -118,6 +128,7 @@ export class Disk {
   /** It is empty at once. The promise is for closing the former file. */
   discard(): Promise<void> {
     this.checkpoint = undefined
+    this.used.clear()
     try {
       removeWithCompanions(this.path)
     } catch {
@@ -190,6 +201,10 @@ export class Disk {
     this.key.copy(source, start, end)
     return this.key.written()
   }
+}
+
+function rangeOf(prefix: Buffer): { start: Buffer; end: Buffer } {
+  return { start: prefix, end: Buffer.concat([prefix, Buffer.of(0xff)]) }
 }
 
 /** lmdb takes sorted keys several times faster. Sorting by the first four bytes that differ is close enough. */

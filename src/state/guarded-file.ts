@@ -5,6 +5,12 @@ import { voidChecksum, writeChecksum } from './checksum.js'
 import { lockFile, requireRoom, tryRoomToOpen } from './files.js'
 
 const LOCK_BYTES = 16 * 1024
+/** Address space, not disk. lmdb keeps each map that it outgrows, and faults every page in again. */
+const FIRST_MAP_BYTES = 2 ** 30
+/** Saves that come this close together would void each checksum before it is done. */
+const RAPID_MS = 1000
+
+export const STATE_FILE_OPTIONS = { noSubdir: true, encoding: 'binary', keyEncoding: 'binary' } as const
 
 /**
  * An open lmdb file that can tell whether anything else has changed it. lmdb trusts every byte that it maps,
@@ -16,6 +22,8 @@ export class GuardedFile {
   /** What the file was like when this last changed it. Undefined once something else has. */
   private known: fs.Stats | undefined
   private summing: Promise<unknown> = Promise.resolve()
+  private sumLater: NodeJS.Timeout | undefined
+  private writtenAt = -Infinity
 
   constructor(private readonly path: string) {
     fs.mkdirSync(dirname(path), { recursive: true })
@@ -27,7 +35,7 @@ export class GuardedFile {
       // lmdb would leave holes in it, and touching one on a full disk is a crash.
       fs.writeFileSync(lock, Buffer.alloc(LOCK_BYTES))
       // The checksum finds what a power cut has torn, so the thread need not wait for a flush.
-      this.db = open({ path, noSubdir: true, noSync: true, encoding: 'binary', keyEncoding: 'binary' })
+      this.db = open({ path, ...STATE_FILE_OPTIONS, noSync: true, mapSize: FIRST_MAP_BYTES })
       this.stamp()
     } catch (error) {
       fs.closeSync(this.descriptor)
@@ -60,6 +68,7 @@ export class GuardedFile {
     requireRoom(dirname(this.path), bytes)
     voidChecksum(this.path)
     const { size } = this.known!
+    const rapid = performance.now() - this.writtenAt < RAPID_MS
     try {
       this.db.transactionSync(() => {
         change()
@@ -75,7 +84,10 @@ export class GuardedFile {
     } finally {
       if (this.known) {
         this.stamp()
-        this.sum()
+        this.writtenAt = performance.now()
+        clearTimeout(this.sumLater)
+        if (rapid) this.sumLater = setTimeout(() => this.sum(), RAPID_MS).unref()
+        else this.sum()
       }
     }
     return true
@@ -84,11 +96,14 @@ export class GuardedFile {
   /** In the background. */
   sum(): void {
     const { known } = this
+    clearTimeout(this.sumLater)
+    this.sumLater = undefined
     const written = writeChecksum(this.path, () => this.known === known && this.intact)
     this.summing = Promise.all([this.summing, written]).then(() => {})
   }
 
   async close(): Promise<void> {
+    if (this.sumLater) this.sum()
     await this.summing
     this.distrust()
     await this.db.close()

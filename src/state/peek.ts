@@ -5,7 +5,8 @@ import { open } from 'lmdb'
 import { ByteReader } from '../records/byte-reader.js'
 import { verify } from './checksum.js'
 import { CHECKPOINT_KEY, STAMP_BYTES, type Checkpoint } from './disk.js'
-import { State } from './state.js'
+import { STATE_FILE_OPTIONS } from './guarded-file.js'
+import { tablePrefix } from './state.js'
 
 /** What a saved copy of a table's partition holds for one key. */
 export interface SavedRow {
@@ -24,10 +25,9 @@ export async function peekRow(file: string, table: string, key: string): Promise
     // lmdb puts its lock beside the path that it is given, and the runner's folder is not to be touched.
     folder = mkdtempSync(join(tmpdir(), 'weir-'))
     symlinkSync(file, join(folder, 'copy'))
-    const options = { noSubdir: true, readOnly: true, encoding: 'binary', keyEncoding: 'binary' } as const
-    const db = open<Buffer, Buffer>({ path: join(folder, 'copy'), ...options })
+    const db = open<Buffer, Buffer>({ path: join(folder, 'copy'), ...STATE_FILE_OPTIONS, readOnly: true })
     const checkpoint = db.getBinary(CHECKPOINT_KEY)
-    const saved = db.getBinary(Buffer.concat([new State().tableSpace(table).prefix, Buffer.from(key)]))
+    const saved = db.getBinary(Buffer.concat([tablePrefix(table), Buffer.from(key)]))
     await db.close()
     const changelog = (JSON.parse(String(checkpoint)) as Checkpoint).changelogs[table]
     if (!changelog || statSync(file).mtimeMs !== mtimeMs) return undefined

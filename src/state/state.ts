@@ -27,6 +27,9 @@ export interface Space {
   readonly rewinds: boolean
 }
 
+const prefixOf = (name: string): Buffer => Buffer.from(`${name}:`)
+export const tablePrefix = (table: string): Buffer => prefixOf(TABLE_SIGN + table)
+
 /** All of one task's state: recent cells in memory, over a copy on disk of what has been committed. */
 export class State {
   readonly cells = new Cells()
@@ -54,6 +57,8 @@ export class State {
   private lastSpace = -1
   private lastSerial = -1
   private lastSlot = 0
+  /** For each space, the serial of the last key that the disk was found to lack. */
+  private readonly lacking: number[] = []
 
   constructor(readonly disk?: Disk) {
     this.changelogs = { ...disk?.checkpoint?.changelogs }
@@ -68,7 +73,7 @@ export class State {
       throw new WeirError(`A job can have at most ${MAX_STORES} stores of state. Split it into several jobs.`)
     }
     const rewinds = name !== LEDGER_STORE && !name.endsWith(`/${SERIAL_PART}`)
-    const space = { id: this.spaces.length, name, prefix: Buffer.from(`${name}:`), table, rewinds }
+    const space = { id: this.spaces.length, name, prefix: prefixOf(name), table, rewinds }
     this.spaces.push(space)
     return space
   }
@@ -116,7 +121,7 @@ export class State {
       return this.cells.cellAt(this.lastSlot)
     const slot = this.cells.slotOf(space.id, this.key)
     const cell = this.cells.cellAt(slot)
-    const saved = cell === 0 && !this.complete ? this.disk?.get(space.prefix, this.key.encoded) : undefined
+    const saved = cell === 0 && !this.complete ? this.onDisk(space) : undefined
     if (saved) {
       const loaded = this.allocate(space, saved.end - saved.start)
       this.cells.write(loaded, saved.view, saved.start, saved.end, saved.stamp, LOGGED | ON_DISK)
@@ -241,6 +246,7 @@ export class State {
       })
     }
     cells.clear()
+    this.lacking.length = 0
     this.complete = false
     this.lastSpace = -1
   }
@@ -248,6 +254,14 @@ export class State {
   /** Frees what deleted keys took, as queues and timers never use a key twice. Only with no change uncommitted. */
   sweep(least = LEAST_SWEPT_BYTES): void {
     if (this.cells.sweep(least)) this.lastSpace = -1
+  }
+
+  private onDisk({ id, prefix }: Space): ReturnType<Disk['get']> {
+    const { key, lacking } = this
+    if (lacking[id] === key.serial) return undefined
+    const saved = this.disk?.get(prefix, key.encoded)
+    lacking[id] = saved ? -1 : key.serial
+    return saved
   }
 
   private allocate(space: Space, length: number): number {
