@@ -1,6 +1,8 @@
+import { KeyMap } from '../base/key-map.js'
 import type { Message } from '../declarations/message.js'
 import { Ages } from './ages.js'
 import { storedSlots, type Slot } from './facts.js'
+import { SlotTimes } from './slot-times.js'
 import { scanSlots, slotKey } from './slots.js'
 import type { Held, Step, Store, Timers } from './step.js'
 
@@ -15,8 +17,7 @@ const CROWDED = 255
 export class Parking<M extends Message> {
   private readonly store: Store<Held<M>>
   private readonly timers: Timers
-  /** When each slot of each key was filled. */
-  private readonly keys = new Map<string, Map<number, number>>()
+  private readonly keys = new KeyMap<SlotTimes>()
   /** How many of those keys fall in each bucket. Most keys have nothing parked, and this says so cheaply. */
   private readonly keysByHash = new Uint8Array(1 << BUCKET_BITS)
   private readonly ages = new Ages()
@@ -45,14 +46,13 @@ export class Parking<M extends Message> {
     return this.keys.keys()
   }
 
-  /** The key's filled slots, in no order. */
-  slotsOf(key: string): { has(slot: number): boolean; keys(): Iterable<number> } | undefined {
+  slotsOf(key: string): Pick<SlotTimes, 'has' | 'entries'> | undefined {
     return this.keysByHash[this.bucketOf(key)] === 0 ? undefined : this.keys.get(key)
   }
 
   /** Lowest first. They go by the horizon, as a later deadline may still be waiting for its input. */
   overdueSlots(key: string): number[] {
-    const slots = [...(this.keys.get(key) ?? [])].filter(
+    const slots = (this.keys.get(key)?.entries() ?? []).filter(
       ([, parkedAt]) => parkedAt + this.deadlineMs <= this.step.horizon,
     )
     return slots.map(([slot]) => slot).sort((a, b) => a - b)
@@ -79,7 +79,7 @@ export class Parking<M extends Message> {
     this.store.delete(stored)
     this.forget(key, slot)
     this.step.onUndo(() => this.remember(key, slot, parkedAt))
-    if (!this.keys.has(key)) this.timers.clear(key)
+    if (!this.keys.get(key)) this.timers.clear(key)
     return held
   }
 
@@ -93,13 +93,13 @@ export class Parking<M extends Message> {
     if (!held) return
     this.step.deadLetter(held, key, error)
     // Overdue messages may have been counting on this one.
-    if (this.keys.has(key)) this.timers.set(key, this.step.horizon)
+    if (this.keys.get(key)) this.timers.set(key, this.step.horizon)
   }
 
   /** Sets the key's timer by its oldest message, leaving out those that were overdue at `after`. */
   private watch(key: string, after = -Infinity): void {
     let first = Infinity
-    for (const parkedAt of this.keys.get(key)?.values() ?? []) {
+    for (const [, parkedAt] of this.keys.get(key)?.entries() ?? []) {
       const due = parkedAt + this.deadlineMs
       if (due > after) first = Math.min(first, due)
     }
@@ -116,8 +116,8 @@ export class Parking<M extends Message> {
   private remember(key: string, slot: number, parkedAt: number): void {
     const slots = this.keys.get(key)
     this.ages.add(parkedAt)
-    if (slots) return void slots.set(slot, parkedAt)
-    this.keys.set(key, new Map<number, number>().set(slot, parkedAt))
+    if (slots) return slots.add(slot, parkedAt)
+    this.keys.set(key, new SlotTimes(slot, parkedAt))
     this.countIn(key, 1)
   }
 
@@ -126,7 +126,7 @@ export class Parking<M extends Message> {
     if (!slots?.has(slot)) return
     this.ages.remove(slots.get(slot)!)
     slots.delete(slot)
-    if (slots.size > 0) return
+    if (!slots.isEmpty) return
     this.keys.delete(key)
     this.countIn(key, -1)
   }

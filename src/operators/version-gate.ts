@@ -53,7 +53,9 @@ export class VersionGate<M extends Message> {
 
   /** Releases every parked version up to `last`, whatever is missing between them. */
   skipTo(key: string, last: number): void {
-    const versions = [...(this.parking.slotsOf(key)?.keys() ?? [])].filter((version) => version <= last)
+    const versions = (this.parking.slotsOf(key)?.entries() ?? []).flatMap(([version]) =>
+      version <= last ? version : [],
+    )
     for (const version of versions.sort((a, b) => a - b)) this.release(key, version, true)
   }
 

@@ -90,18 +90,28 @@ export class Input {
   }
 }
 
+export interface Reading {
+  /** The last is that of the shuffle topic. */
+  readonly positions: readonly Position[]
+  /** The task's, if its operators have state. */
+  readonly cells: Cells | undefined
+  /** The topics that do more than give rows to a join. */
+  readonly main: ReadonlySet<string>
+}
+
 /** A task's inputs, merged by timestamp as far as that needs no long wait, so that a replay parks little. */
 export class Inputs {
   readonly all: readonly Input[]
   /** When to look again, if `next` gave nothing because it waits for a partition. */
   retryAt = Infinity
   private readonly topics: readonly Input[]
+  private readonly ofRows: readonly Input[]
   readonly shuffle: Input
 
-  /** The last position is that of the shuffle topic. `cells` are the task's, if its operators have state. */
-  constructor(positions: readonly Position[], cells: Cells | undefined) {
+  constructor({ positions, cells, main }: Reading) {
     this.all = positions.map((position, index) => new Input(position, index, cells && new Scout(cells)))
     this.topics = this.all.slice(0, -1)
+    this.ofRows = this.topics.filter(({ topic }) => !main.has(topic))
     this.shuffle = this.all.at(-1)!
   }
 
@@ -111,10 +121,15 @@ export class Inputs {
 
   /**
    * The input whose record comes next, of those that are not `paused`. Forwarded messages go first, as they have
-   * waited once already.
+   * waited once already, but not before a row that is next in line, which they may be asking for.
    */
   next(now: number, paused?: (input: Input) => boolean): Input | undefined {
-    if (this.shuffle.ready && !paused?.(this.shuffle)) return this.shuffle
+    if (!this.shuffle.ready || paused?.(this.shuffle)) return this.merged(now, paused)
+    const first = this.ofRows.some(({ ready }) => ready) ? this.merged(now, paused) : undefined
+    return first && this.ofRows.includes(first) ? first : this.shuffle
+  }
+
+  private merged(now: number, paused?: (input: Input) => boolean): Input | undefined {
     const topics = paused ? this.topics.filter((input) => !paused(input)) : this.topics
     let first: Input | undefined
     let waitUntil = -Infinity

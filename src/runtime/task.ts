@@ -40,8 +40,12 @@ export class Task {
   ) {
     const { topology, throttle } = context
     this.workspace = new Workspace(context, partition, state)
-    const cells = topology.stateful ? state.cells : undefined
-    this.inputs = throttle ? new ThrottledInputs(positions, cells, throttle) : new Inputs(positions, cells)
+    const reading = {
+      positions,
+      cells: topology.stateful ? state.cells : undefined,
+      main: topology.mainInputs,
+    }
+    this.inputs = throttle ? new ThrottledInputs(reading, throttle) : new Inputs(reading)
     this.pipeline = new Pipeline(this.workspace, topology.synchronous).build()
     if (voucher) this.workspace.connect(voucher)
     this.loop = new RunLoop(this.workspace, this.pipeline, this.inputs, topology, marks)

@@ -1,6 +1,4 @@
-import type { Position } from '../ports/engine.js'
-import type { Cells } from '../state/cells.js'
-import { Inputs, type Input } from './inputs.js'
+import { Inputs, type Input, type Reading } from './inputs.js'
 
 /** A timer fires a little late. This much of the lost time is made up, and a task's turn is about as long. */
 const SLACK_MS = 20
@@ -32,11 +30,10 @@ export class ThrottledInputs extends Inputs {
   private startsAt = 0
 
   constructor(
-    positions: readonly Position[],
-    cells: Cells | undefined,
+    reading: Reading,
     private readonly throttle: Throttle,
   ) {
-    super(positions, cells)
+    super(reading)
   }
 
   override next(now: number, paused?: (input: Input) => boolean): Input | undefined {

@@ -37,6 +37,8 @@ export interface Topology extends Outputs {
   readonly feedDeadlines: ReadonlySet<string>
   /** For each operator: the sources' entries and the operators that lead to it, itself included. */
   readonly feeders: ReadonlyMap<string, ReadonlySet<string>>
+  /** The inputs that do more than give rows to a join. */
+  readonly mainInputs: ReadonlySet<string>
   /** Inputs that must not be compacted, with the operator that says so. */
   readonly needsEveryVersion: ReadonlyMap<string, string>
 }
@@ -59,6 +61,7 @@ export async function topologyOf(job: Job, injected: JobContext['injected']): Pr
     hops: pipeline.router.size - pipeline.feeds.size,
     feedDeadlines: findings.feedDeadlines,
     feeders: findings.feeders,
+    mainInputs: findings.mainInputs,
     needsEveryVersion: findings.needsEveryVersion,
   }
 }

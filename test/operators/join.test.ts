@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { map } from 'rxjs'
-import { expect, test, vi } from 'vitest'
+import { describe, expect, test, vi } from 'vitest'
 import { foldInto, join, table } from 'weir-streams'
 import { testJob } from 'weir-streams/testing'
 import { choices, disturbed } from '../support/disturb.js'
@@ -146,4 +146,67 @@ test('the latest row wins, wherever and whenever the rows arrive', async () => {
     }),
     PROPERTY,
   )
+})
+
+describe('behind a backlog', () => {
+  const refs = [...'stuvwxyz']
+  const backlog = (length, from = 0) =>
+    Array.from({ length }, (_, at) => event(`k${from + at}`, 1 + (at % 2), refs[at % refs.length]))
+  const allRows = (n) => refs.map((key) => event(key, n, `v${n}`))
+  const shown = (events, row) => Object.fromEntries(events.map((one) => [one.key, `${one.text}=${row(one)}`]))
+  const step = (t, times) => Array.from({ length: times }, () => t.simulation.step())
+
+  async function behind(options, rowEvents) {
+    const t = await testJob(joining({ on, ...options }), { partitions: 2 })
+    await t.send(right, rowEvents)
+    t.simulation.stride = () => 20
+    return t
+  }
+
+  test('most messages need no trip, and each gets the version that it names', async () => {
+    const t = await behind({ version }, [...allRows(1), ...allRows(2)])
+    const events = backlog(2000)
+    await t.send(left, events)
+    expect(seen(t)).toEqual(shown(events, (one) => `v${one.version}`))
+    expect(t.counts.parked).toBeLessThan(200)
+  })
+
+  test('a message gets no row older than one that was written before it', async () => {
+    const t = await behind({}, allRows(1))
+    await t.send(left, backlog(2000))
+    // The messages come before any word of the change can.
+    const later = backlog(16, 2000)
+    for (const row of allRows(2)) t.enqueue(right, row, { timestamp: 1 })
+    await t.send(left, later)
+    expect(seen(t)).toMatchObject(shown(later, () => 'v2'))
+  })
+
+  test.each([
+    ['changes', 1],
+    ['changes again', 2],
+  ])('a row that %s meanwhile is joined from then on', async (_, changes) => {
+    const t = await behind({}, allRows(1))
+    for (let n = 2; n <= changes; n++) await t.send(right, allRows(n))
+    const events = backlog(4000)
+    for (const one of events) t.enqueue(left, one, { timestamp: 1000 })
+    step(t, 20)
+    await t.send(right, allRows(9), { timestamp: 1 })
+    expect(seen(t)).toMatchObject({
+      ...shown(events.slice(0, 100), () => `v${changes}`),
+      ...shown(events.slice(-1000), () => 'v9'),
+    })
+  })
+
+  test('keys keep their order over restarts, and wait for rows that come late', async () => {
+    const t = await behind({}, allRows(1).slice(1))
+    const events = Array.from({ length: 2400 }, (_, at) => event(`k${at % 301}`, at, refs[at % refs.length]))
+    for (const one of events) t.enqueue(left, one)
+    for (const steps of [1, 2, 7]) {
+      step(t, steps)
+      t.simulation.restart()
+    }
+    await t.simulation.settle()
+    await t.send(right, allRows(1)[0])
+    expect(seen(t)).toEqual(traced(events.map((one) => ({ ...one, text: `${one.text}=v1` }))))
+  })
 })

@@ -13,6 +13,8 @@ export class Findings implements Inspector {
   readonly needsEveryVersion = new Map<string, string>()
   readonly feedDeadlines = new Set<string>()
   readonly feeders = new Map<string, Set<string>>()
+  /** The topics that feed anything but an operator's second input. */
+  readonly mainInputs = new Set<string>()
   private readonly stacks: Frame[][] = []
   private readonly sources = new Set<string>()
   private readonly subscriptions = new Map<InputOptions, number>()
@@ -25,6 +27,7 @@ export class Findings implements Inspector {
     this.feedsPath(sourceEntry(topic))
     // What feeds a second input does not pass through the operator, so later operators have no say in it.
     const second = this.path.findLastIndex(({ input }) => input.part !== undefined)
+    if (second < 0) this.mainInputs.add(topic)
     const passed = this.path.slice(Math.max(second, 0))
     const demanding = passed.find(({ input }) => input.needsEveryVersion)
     if (demanding) this.needsEveryVersion.set(topic, demanding.step.options.kind)
