@@ -1,4 +1,12 @@
-import { hadFired, heldId, MUTED, type Destination, type Muting, type Rewinds } from '../history/orders.js'
+import {
+  hadFired,
+  heldId,
+  MUTED,
+  parseUnfinished,
+  type Destination,
+  type Muting,
+  type Rewinds,
+} from '../history/orders.js'
 import { placeOf, positionsIn, recordId, type Offsets } from '../history/records.js'
 import { stands } from '../history/timeline.js'
 import { causeOfFiring, TIMER } from '../operators/key-timers.js'
@@ -75,8 +83,8 @@ function stillOwed(
     rereading ||
     positionsIn(reached).some((at) => at.topic !== shuffleTopic && unread({ ...at, offset: at.offset - 1 }))
   return [...unfinished].filter((id) => {
-    const [, topic, partition, offset] = /^([^/@]+):(\d+):(\d+)(?:@.*)?$/.exec(id) ?? []
-    return topic ? unread({ topic, partition: Number(partition), offset: Number(offset) }) : behind
+    const found = parseUnfinished(id)
+    return found ? unread(found.record) : behind
   })
 }
 

@@ -1,6 +1,7 @@
 // What commands have decided about a job's running and its past, on its control topic.
+import type { Position } from '../ports/engine.js'
 import type { Control, Section } from './control.js'
-import type { Mark, Offsets, Standing } from './records.js'
+import { recordId, type Mark, type Offsets, type Standing } from './records.js'
 import type { Stamp, Timeline } from './timeline.js'
 
 /** Where one task goes. */
@@ -59,6 +60,16 @@ export function heldId(record: string, holders: readonly string[]): string {
   return `${record}@${[...new Set(holders)].join('&')}`
 }
 
+/** The record of a `recordId` or a `heldId`, and any holders. Undefined for the id of a timer's cause. */
+export function parseUnfinished(id: string): { record: Position; holders: string[] | undefined } | undefined {
+  const [, topic, partition, offset, holders] = /^([^/@]+):(\d+):(\d+)(?:@(.*))?$/.exec(id) ?? []
+  if (!topic) return undefined
+  return {
+    record: { topic, partition: Number(partition), offset: Number(offset) },
+    holders: holders?.split('&'),
+  }
+}
+
 /** A record has had its effects and events, except in and after the operators that held it. */
 export function isOwed(
   { unfinished, heldBy }: Muting,
@@ -101,8 +112,10 @@ export async function readSent(control: Control, rewind: Rewind | undefined): Pr
   const unfinished = new Set([...(await control.read(UNFINISHED)).values()].flat())
   const heldBy = new Map<string, string[][]>()
   for (const id of unfinished) {
-    const [, record, holders] = /^([^/@]+:\d+:\d+)@(.*)$/.exec(id) ?? []
-    if (record) heldBy.set(record, [...(heldBy.get(record) ?? []), holders!.split('&')])
+    const found = parseUnfinished(id)
+    if (!found?.holders) continue
+    const record = recordId(found.record)
+    heldBy.set(record, [...(heldBy.get(record) ?? []), found.holders])
   }
   return { at: rewind.mark, reached: rewind.reached, unfinished, heldBy }
 }

@@ -162,7 +162,7 @@ function openContext<State, Out>(
     },
     emit(value: Out) {
       checkOpen()
-      step.emit({ ...cause, value })
+      step.emit(value === cause.value ? (cause as Message<Out>) : { ...cause, value })
     },
     publish(topic: Topic, event: unknown) {
       checkOpen()

@@ -29,25 +29,6 @@ export function withSecurity(kafka: KafkaConfig = {}, overrides: KafkaConfig = {
   return { ...kafka, ...overrides, ssl, sasl }
 }
 
-export function checkedBrokers(brokers: readonly string[]): string[] {
-  const where = 'WEIR_BROKERS (or kafka.brokers)'
-  expect(brokers.length > 0, where, 'a list of host:port')
-  // Before any is shown: a password may hold what separates them.
-  if (brokers.some((broker) => /[@=]/.test(broker)))
-    throw new WeirError(
-      `${where} takes no credentials or options. Set WEIR_SASL_USERNAME and WEIR_SASL_PASSWORD.`,
-    )
-  return brokers.map((broker) => {
-    // Kafka's own settings put the listener's name in front.
-    const address = broker.replace(/^\w+:\/\//, '')
-    const port = Number(/^(?:\[[\da-f:.]+\]|[\w.-]+):(\d+)$/i.exec(address)?.[1])
-    if (port > 0 && port < 65536) return address
-    throw new WeirError(
-      `${where} has "${address}", which is not host:port. Write it as in localhost:9092,other:9092.`,
-    )
-  })
-}
-
 function sslOver(ssl: KafkaConfig['ssl']): KafkaConfig['ssl'] {
   const switched = variable('WEIR_SSL')?.toLowerCase()
   expect(/^(true|1|false|0|)$/.test(switched ?? ''), 'WEIR_SSL', 'true or false')

@@ -6,7 +6,8 @@ import type { Config, RegistryConfig } from '../declarations/config.js'
 import { checkName } from '../declarations/topic.js'
 import { withoutSecrets } from './config-errors.js'
 import { configFile } from './folder.js'
-import { checkedBrokers, checkKafka, withSecurity } from './kafka-settings.js'
+import { formatAddress, parseBrokers } from '../engines/kafka/settings.js'
+import { checkKafka, withSecurity } from './kafka-settings.js'
 import { importFile, placeOf } from './modules.js'
 import { checkRegistry, mergeRegistry } from './registry-settings.js'
 
@@ -34,7 +35,10 @@ export async function loadSettings(kafka: Config['kafka'] = {}): Promise<Setting
   const region = variable('WEIR_REGION')
   if (region !== undefined) checkName('The region', region, 50)
   return {
-    kafka: brokers && { ...withSecurity(config.kafka, kafka), brokers: checkedBrokers(brokers) },
+    kafka: brokers && {
+      ...withSecurity(config.kafka, kafka),
+      brokers: parseBrokers(brokers).map(formatAddress),
+    },
     registry: mergeRegistry(config.registry, registryVariables()),
     dataDir: resolve(variable('WEIR_DATA') ?? '.weir'),
     region,

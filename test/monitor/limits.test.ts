@@ -13,7 +13,10 @@ test.each([3, 500, 40_000])(
     const throttle = new Throttle(rate, 3)
     const tasks = [0, 1, 2].map((partition) => {
       const positions = ['input', 'shuffle'].map((topic) => ({ topic, partition, offset: 0 }))
-      const inputs = new ThrottledInputs(positions, undefined, throttle)
+      const inputs = new ThrottledInputs(
+        { positions, main: new Set(positions.map(({ topic }) => topic)) },
+        throttle,
+      )
       inputs.all[0].ready = true
       return { inputs, read: 0 }
     })

@@ -173,12 +173,13 @@ describe('behind a backlog', () => {
 
   test('a message gets no row older than one that was written before it', async () => {
     const t = await behind({}, allRows(1))
+    await t.send(right, allRows(2))
     await t.send(left, backlog(2000))
     // The messages come before any word of the change can.
     const later = backlog(16, 2000)
-    for (const row of allRows(2)) t.enqueue(right, row, { timestamp: 1 })
+    for (const row of allRows(3)) t.enqueue(right, row, { timestamp: 1 })
     await t.send(left, later)
-    expect(seen(t)).toMatchObject(shown(later, () => 'v2'))
+    expect(seen(t)).toMatchObject(shown(later, () => 'v3'))
   })
 
   test.each([

@@ -91,8 +91,8 @@ export const idle = race({
   },
   prepare: (track) =>
     whenUp(track, 1, forThrift(KEYS), async (live) => {
-      await sleep(track.scaled(8000, 1000))
-      const cores = await live.cores(track.scaled(15, 2))
+      await sleep(track.scaled(20_000, 1000))
+      const cores = await live.cores(track.scaled(30, 2))
       // A job that has died is idle too.
       await live.send(0.1)
       return { cpu: 100 * cores }

@@ -1,4 +1,5 @@
-import { SchemaMismatch } from '../../base/errors.js'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { Outage, SchemaMismatch } from '../../base/errors.js'
 import type { ManagedRegistry, Reference, RegistrySchema, SubjectVersion } from '../../ports/registry.js'
 import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
 
@@ -6,6 +7,7 @@ import { RegistryClient, type Answer, type RegistrySettings } from './client.js'
 const [NO_SUBJECT, NO_VERSION, NO_SCHEMA] = [40401, 40402, 40403]
 const NO_RULE = 40408
 const MAX_REFERENCES = 1000
+const WRITE = { rounds: 4, pauseMs: 500 }
 
 /** A registry that speaks Confluent's API. Nothing is loaded or contacted until the first request. */
 export function openConfluentRegistry(settings: RegistrySettings): ManagedRegistry {
@@ -44,9 +46,7 @@ class ConfluentRegistry implements ManagedRegistry {
 
   async register(subject: string, schema: RegistrySchema): Promise<number> {
     // One at a time: writes that overlap can lock Apicurio up for seconds.
-    const write = this.lastWrite.then(() =>
-      this.client.ask((api) => api.Subject.register({ subject, body: bodyOf(schema) })),
-    )
+    const write = this.lastWrite.then(() => this.write(subject, schema))
     this.lastWrite = write.catch(() => {})
     return this.idIn(await write, `add this schema to ${subject}`)
   }
@@ -89,6 +89,18 @@ class ConfluentRegistry implements ManagedRegistry {
   close(): Promise<void> {
     this.client.close()
     return Promise.resolve()
+  }
+
+  /** Another client's write can lock it up as well, for longer than one request may take. */
+  private async write(subject: string, schema: RegistrySchema): Promise<Answer> {
+    for (let round = 1; ; round++) {
+      try {
+        return await this.client.ask((api) => api.Subject.register({ subject, body: bodyOf(schema) }))
+      } catch (error) {
+        if (!(error instanceof Outage) || round === WRITE.rounds) throw error
+        await sleep(Math.random() * WRITE.pauseMs)
+      }
+    }
   }
 
   private async schemaIn(root: Answer, what: string): Promise<RegistrySchema> {

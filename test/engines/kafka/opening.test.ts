@@ -27,7 +27,7 @@ describe('the list of brokers', () => {
   })
 
   it('never repeats a password', () => {
-    expect(() => parseBrokers(['me:hunter2@kafka:9092'])).toThrow(/^(?!.*hunter2).*kafka\.sasl/)
+    expect(() => parseBrokers(['me:hunter2@kafka:9092'])).toThrow(/^(?!.*hunter2).*WEIR_SASL_PASSWORD/)
   })
 })
 
