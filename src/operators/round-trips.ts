@@ -87,12 +87,9 @@ export class RoundTrips<M extends Message, Question, Answer> {
     const { step, queues, handlers } = this
     const { key } = message
     const alone = queues.first(key) === undefined
-    const owned = step.owns(about)
-    const answer = !owned
-      ? handlers.known?.(about, question)
-      : alone
-        ? handlers.answerTo(about, question)
-        : undefined
+    let answer: Answer | undefined
+    if (!step.owns(about)) answer = handlers.known?.(about, question)
+    else if (alone) answer = handlers.answerTo(about, question)
     if (answer !== undefined && alone) return handlers.finish(message, answer)
     const { serial } = queues.push(key, { held: step.hold(message), about, question })
     if (alone) handlers.moved?.(key)

@@ -135,3 +135,18 @@ test('a list of slots outlives damage to its lock and its checksum', async () =>
   for (const end of ['lock', 'sum']) DAMAGE.garbled(join(folder, `state/slots.mdb-${end}`))
   expect(await claimSlots(folder, ['job'])).toEqual(slots)
 })
+
+test.each([
+  ['is fresh', 20, 0, 500_000, false],
+  ['is quiet', 40, 5, 1, true],
+  ['is busy, and has little to replay', 40, 0, 5000, false],
+  ['is busy, and has much to replay', 40, 0, 500_000, true],
+  ['has been busy for long', 400, 0, 1, true],
+])('whether a save is due for a task that %s', (_, seconds, quietSeconds, offset, due) => {
+  const state = new LocalStates(temporaryFolder()).take(0)
+  const now = Date.now() + seconds * 1000
+  expect(state.saveIsDue(now)).toBe(false)
+  const changelogs = { table: { identity: 'one', offset } }
+  Object.assign(state, { unsaved: true, currentAt: now - quietSeconds * 1000, changelogs })
+  expect(state.saveIsDue(now)).toBe(due)
+})
