@@ -70,10 +70,14 @@ export function aggregate<Name extends string, Row, M extends Message, const R e
       const watermark = new Watermark(step)
       const suffixOf = suffixCache()
       let current: Window | undefined
-      const changed = (change: Change<Row, Name>): void =>
-        step.emit(Object.assign(change, { window: change.value && current ? current : windowOf(change.key) }))
+      const changed = (change: Change<Row, Name> & { window?: Window }): void => {
+        change.window = change.value && current ? current : windowOf(change.key)
+        step.emit(change as WindowChange<Row, Name>)
+      }
       const rows = new TableWriter(step, table, changed, {
         lifetimeMs,
+        // Each row is made of many keys' or versions' events.
+        versioned: false,
         ownerOf: (rowKey) => windowOf(rowKey).key,
         mayExpire: (key) => windowOf(key).end <= watermark.time,
       })
@@ -84,8 +88,6 @@ export function aggregate<Name extends string, Row, M extends Message, const R e
         if (!(timestamp >= 0 && timestamp < LAST_TIME) || last + size <= watermark.time) {
           return step.deadLetter(step.hold(message), key, whyNoWindow(timestamp, options.grace))
         }
-        // The rows of a window have no version of their own: each is made of many keys' or versions' events.
-        const cause = message.version === undefined ? message : { ...message, version: undefined }
         for (
           let start = last - Math.floor((last + size - 1 - timestamp) / hop) * hop;
           start <= last;
@@ -95,7 +97,7 @@ export function aggregate<Name extends string, Row, M extends Message, const R e
           const rowKey = key + suffixOf(start)
           const previous = rows.get(rowKey)
           current = { key, start, end: start + size }
-          rows.fold(rowKey, previous, fold(previous, message, current), cause)
+          rows.fold(rowKey, previous, fold(previous, message, current), message)
         }
         // An event from the future must not close the windows of the present.
         watermark.want(Math.floor((Math.min(timestamp, step.now) - grace - size) / hop) * hop + size)

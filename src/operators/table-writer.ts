@@ -11,6 +11,7 @@ export type Folded<Row> = DeepReadonly<Row> | null | undefined
 /** An operator's hold on its table. Rows expire if the table says so, and every change is reported. */
 export class TableWriter<Name extends string, Row> {
   private readonly rows: Rows<Row>
+  private readonly versioned: boolean
 
   constructor(
     private readonly step: Step<unknown>,
@@ -18,14 +19,18 @@ export class TableWriter<Name extends string, Row> {
     private readonly changed: (change: Change<Row, Name>) => void,
     {
       lifetimeMs = table.expireAfterMs,
+      versioned = true,
       mayExpire,
       ownerOf = (rowKey) => rowKey,
     }: {
       lifetimeMs?: number
+      /** Whether a row takes the version of the message that made it. */
+      versioned?: boolean
       mayExpire?: (key: string) => boolean
       ownerOf?: (rowKey: string) => string
     } = {},
   ) {
+    this.versioned = versioned
     this.rows = expiring(step, step.rows(table), lifetimeMs, (key) => {
       if (mayExpire?.(key) === false) return
       step.count('expired')
@@ -57,13 +62,14 @@ export class TableWriter<Name extends string, Row> {
   }
 
   private write(key: string, previous: DeepReadonly<Row> | undefined, row: Row | null, cause: Message): void {
-    if (row === null) this.rows.delete(key, cause.version)
-    else this.rows.put(key, row, cause.version)
+    const version = this.versioned ? cause.version : undefined
+    if (row === null) this.rows.delete(key, version)
+    else this.rows.put(key, row, version)
     const change = {
       key,
       value: row as DeepReadonly<Row> | null,
       previous,
-      version: cause.version,
+      version,
       id: cause.id,
       timestamp: cause.timestamp,
       headers: cause.headers,

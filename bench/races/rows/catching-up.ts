@@ -5,7 +5,7 @@ import type { Random } from '../../random.js'
 import type { PeerConfiguration } from '../../workload.js'
 import { LARGE, WINDOW_MS } from '../declarations.js'
 import { items } from '../items.js'
-import { changed, forThroughput } from '../peers.js'
+import { forThroughput } from '../peers.js'
 import { race, rateFigure, type Contender, type Figure } from '../race.js'
 import type { Track } from '../track.js'
 
@@ -67,8 +67,7 @@ export const window = race({
       const rowKey = `${key}@${new Date(timestamp - (timestamp % WINDOW_MS)).toISOString()}`
       rows.set(rowKey, { count: (rows.get(rowKey)?.count ?? 0) + 1 })
     }
-    const cached = { 'bench.store.cache': 'true', 'statestore.cache.max.bytes': 64 << 20 }
-    return runner(track, 'window', changed(forThroughput(rows.size), cached), 'rows', () => rows)
+    return runner(track, 'window', forThroughput(rows.size), 'rows', () => rows)
   },
 })
 
