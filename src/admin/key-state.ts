@@ -1,5 +1,5 @@
 import { withoutWindow } from '../client/homes.js'
-import { CALLS_PART } from '../operators/call-page.js'
+import { holdsPages } from '../operators/call-page.js'
 import { splitSlotKey } from '../operators/slots.js'
 import type { Format } from '../operators/step.js'
 import type { Engine } from '../ports/engine.js'
@@ -57,7 +57,7 @@ function isEntryOf(key: string, name: string, at: RecordCursor): boolean {
   if (name.startsWith(TASK_ENTRY)) return true
   const store = name.slice(0, name.indexOf(':'))
   if (store === RETRY_STORE) return holds(at, PARCEL, (parcel) => parcel.key === key)
-  if (store.endsWith(`/${CALLS_PART}`)) return holds(at, PAGE, (page) => page.some((one) => one.key === key))
+  if (holdsPages(store)) return holds(at, PAGE, (page) => page.some((one) => one.key === key))
   if (!name.endsWith(key)) return false
   const stored = name.slice(store.length + 1)
   const [slot, rest] = splitSlotKey(stored)

@@ -4,6 +4,7 @@ import type { Format } from './step.js'
 
 /** The part of a store that holds pages. */
 export const CALLS_PART = 'calls'
+export const holdsPages = (store: string): boolean => store.endsWith(`/${CALLS_PART}`)
 /** One for each bit of a page's `unfinished`. */
 export const PAGE_MESSAGES = 32
 

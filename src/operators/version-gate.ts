@@ -53,9 +53,8 @@ export class VersionGate<M extends Message> {
 
   /** Releases every parked version up to `last`, whatever is missing between them. */
   skipTo(key: string, last: number): void {
-    const versions = (this.parking.slotsOf(key)?.entries() ?? []).flatMap(([version]) =>
-      version <= last ? version : [],
-    )
+    const parked = this.parking.slotsOf(key)?.entries() ?? []
+    const versions = parked.map(([version]) => version).filter((version) => version <= last)
     for (const version of versions.sort((a, b) => a - b)) this.release(key, version, true)
   }
 

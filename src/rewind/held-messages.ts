@@ -1,4 +1,4 @@
-import { CALLS_PART, pageFormat } from '../operators/call-page.js'
+import { holdsPages, pageFormat } from '../operators/call-page.js'
 import { keysOf } from '../operators/slots.js'
 import type { Format } from '../operators/step.js'
 import { ByteWriter } from '../records/byte-writer.js'
@@ -28,7 +28,7 @@ export function* holdersIn(state: State): Generator<Holder> {
     if (space.name === RETRY_STORE) {
       for (const [key, { envelope, entry }] of entriesOf(state, space, PARCEL))
         yield { space, key, entry, origins: [envelope.origin] }
-    } else if (space.name.endsWith(`/${CALLS_PART}`)) {
+    } else if (holdsPages(space.name)) {
       for (const [key, page] of entriesOf(state, space, PAGE)) {
         const keeping = (keep: (origin: Origin) => boolean): Buffer => {
           const value = new ByteWriter()

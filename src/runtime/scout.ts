@@ -1,4 +1,5 @@
 import type { RecordBatch } from '../records/batch.js'
+import { NO_BYTES } from '../records/byte-reader.js'
 import { murmur2 } from '../records/partitioner.js'
 import type { Cells } from '../state/cells.js'
 
@@ -10,7 +11,7 @@ const STRIDE = 48
  */
 export class Scout {
   private readonly hashes = new Int32Array(STRIDE)
-  private records: Buffer = Buffer.alloc(0)
+  private records = NO_BYTES
   private at = 0
   private lead = 0
 

@@ -64,7 +64,7 @@ export class MessageStep implements StepMessages {
   }
 
   owns(key: string): boolean {
-    return this.router.ownerOf(key) === this.workspace.partition
+    return this.ownerOf(key) === this.workspace.partition
   }
 
   hold<M extends Message>(message: M): Held<M> {

@@ -1,5 +1,5 @@
 import type { BatchWriter } from '../records/batch-writer.js'
-import { ByteReader } from '../records/byte-reader.js'
+import { ByteReader, NO_BYTES } from '../records/byte-reader.js'
 import { ByteWriter, varintSize, viewOf } from '../records/byte-writer.js'
 import type { RecordCursor } from '../records/record-cursor.js'
 import { NO_VERSION, readLabel, writeLabelHeaders } from '../records/row-label.js'
@@ -24,7 +24,7 @@ writeLabelHeaders(NO_HEADERS, NO_VERSION, 0)
 export function writeChanges(state: State, writers: readonly BatchWriter[]): void {
   const { cells, spaces } = state
   const { bytes, view } = cells.heap
-  const prefixes = spaces.map((space) => viewOf(space.table === undefined ? space.prefix : Buffer.alloc(0)))
+  const prefixes = spaces.map((space) => viewOf(space.table === undefined ? space.prefix : NO_BYTES))
   for (const listed of state.dirty) {
     const cell = cells.current(listed)
     const flags = cells.flags(cell)
@@ -74,7 +74,7 @@ function headersOf(label: number, epoch: number): ByteWriter {
 /** Returns a function that applies one record of a changelog: a table's, or else the job's state topic. */
 export function changeApplier(state: State, table: string | undefined): (record: RecordCursor) => void {
   const rows = table === undefined ? undefined : state.tableSpace(table)
-  let bytes: Buffer = Buffer.alloc(0)
+  let bytes = NO_BYTES
   let view = viewOf(bytes)
   return (record) => {
     if (record.keyStart < 0) return

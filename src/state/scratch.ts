@@ -19,7 +19,7 @@ export class Scratch<Value> implements Copies<Value> {
   get(key: string, since: number): Value | undefined {
     const { cells } = this
     const cell = cells.cellAt(this.slotOf(key))
-    if (cell === 0 || cells.flags(cell) & DELETED || cells.stamp(cell) < since) return undefined
+    if (!this.isAsOf(cell, since)) return undefined
     return this.format.read(this.reader.open(cells.heap.bytes, cells.valueStart(cell), cells.valueEnd(cell)))
   }
 
@@ -27,8 +27,7 @@ export class Scratch<Value> implements Copies<Value> {
     const { cells, draft } = this
     if (cells.bytesUsed > MOST_BYTES) cells.clear()
     const slot = this.slotOf(key)
-    const known = cells.cellAt(slot)
-    if (known !== 0 && !(cells.flags(known) & DELETED) && cells.stamp(known) >= moment) return
+    if (this.isAsOf(cells.cellAt(slot), moment)) return
     draft.length = 0
     this.format.write(draft, value)
     const cell = cells.allocate(slot, 0, this.key, draft.length)
@@ -42,6 +41,11 @@ export class Scratch<Value> implements Copies<Value> {
 
   clear(): void {
     this.cells.clear()
+  }
+
+  /** Whether the cell holds a copy from this moment or a later one. */
+  private isAsOf(cell: number, moment: number): boolean {
+    return cell !== 0 && !(this.cells.flags(cell) & DELETED) && this.cells.stamp(cell) >= moment
   }
 
   private slotOf(key: string): number {

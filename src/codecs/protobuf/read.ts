@@ -1,5 +1,5 @@
 import { BadRecord, SchemaMismatch } from '../../base/errors.js'
-import { ByteReader } from '../../records/byte-reader.js'
+import { ByteReader, NO_BYTES } from '../../records/byte-reader.js'
 import { MAX_DEPTH, MAX_ITEMS, tooDeep } from '../../values/limits.js'
 import { put } from '../../values/plain.js'
 import type { Layout, Slot } from './layout.js'
@@ -15,8 +15,6 @@ import {
 } from './scalars.js'
 
 type Fields = Record<string, unknown>
-
-const NO_BYTES = Buffer.alloc(0)
 
 export class MessageReader extends ByteReader {
   /** Whether the last value had a field that the layout lacks. */
