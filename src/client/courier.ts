@@ -30,6 +30,7 @@ interface Witness extends Position {
 /** Commits one transaction at a time on a long-lived producer, and finds out how a doubtful one ended. */
 export class Courier {
   private readonly id = `weir.client.${randomUUID()}`
+  private readonly topics = new Set<string>()
   private open: { engine: Engine; producer: Producer } | undefined
 
   constructor(private readonly settleMs: number) {}
@@ -38,6 +39,7 @@ export class Courier {
   async commit(engine: Engine, loads: readonly Load[]): Promise<void> {
     const { writes, witness } = pack(loads)
     const producer = await this.producerOn(engine)
+    for (const { topic } of writes) this.topics.add(topic)
     let asked = false
     try {
       // Apart from the commit, so that a broker which is already down leaves no doubt.
@@ -57,7 +59,8 @@ export class Courier {
   }
 
   private async producerOn(engine: Engine): Promise<Producer> {
-    if (this.open?.engine !== engine) this.open = { engine, producer: await engine.openProducer(this.id) }
+    if (this.open?.engine !== engine)
+      this.open = { engine, producer: await engine.openProducer(this.id, { topics: [...this.topics] }) }
     return this.open.producer
   }
 

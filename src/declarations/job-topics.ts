@@ -28,6 +28,10 @@ export function jobTopics(group: string): JobTopics {
   }
 }
 
+export function ownTopicsOf(group: string): string[] {
+  return Object.values<string>({ ...jobTopics(group) })
+}
+
 export function groupOf(job: Pick<Job, 'name' | 'perRegion'>, region: string | undefined): string {
   if (!job.perRegion) return job.name
   if (region !== undefined) return `${job.name}.${region}`

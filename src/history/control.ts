@@ -1,5 +1,5 @@
 import { UnknownFormat, WeirError } from '../base/errors.js'
-import { jobTopics } from '../declarations/job-topics.js'
+import { jobTopics, ownTopicsOf } from '../declarations/job-topics.js'
 import { Batches } from '../ports/batches.js'
 import { Fenced, type Engine, type Producer, type TopicInfo, type Transaction } from '../ports/engine.js'
 import { rangesOf, scan } from '../ports/scan.js'
@@ -56,7 +56,8 @@ export class Control {
    * So `work` may act on what it reads, but not on what was read before.
    */
   async exclusively<T>(work: (writer: ControlWriter) => Promise<T>, role = 'admin'): Promise<T> {
-    const producer = await this.engine.openProducer(`weir.${this.group}.${role}`)
+    const { engine, group } = this
+    const producer = await engine.openProducer(`weir.${group}.${role}`, { topics: ownTopicsOf(group), group })
     try {
       return await work(new ControlWriter(producer, this.topic))
     } finally {

@@ -59,14 +59,25 @@ export interface Engine {
   /** Delivers a partition's committed records from an offset on, through any outage, until stopped. */
   follow(from: Position, listener: FollowListener): Following
 
-  /** Fences every earlier producer with this id, and settles the transaction that it left open. */
-  openProducer(transactionalId: string): Promise<Producer>
+  /**
+   * Fences every earlier producer with this id, and settles the transaction that it left open. An id that is used
+   * more than once needs `reach`: all that an earlier producer may have written to.
+   */
+  openProducer(transactionalId: string, reach?: Reach): Promise<Producer>
+  /** Ends, as their coordinators did, those of Weir's transactions that a broker has left open here. */
+  endHangingTransactions(reach: Reach): Promise<void>
   /** Visits the id of each transaction that readers have to wait for. Rejects only once it has visited all it can. */
   eachOpenTransaction(visit: (transactionalId: string) => Promise<void>): Promise<void>
   joinGroup(options: GroupOptions): GroupMember
 
   /** Ends polls and connections at once, and leaves nothing that keeps the process alive. */
   close(): Promise<void>
+}
+
+export interface Reach {
+  readonly topics: readonly string[]
+  /** Stands for its offsets. */
+  readonly group?: string
 }
 
 /** Kafka's topic settings, such as `cleanup.policy`. */

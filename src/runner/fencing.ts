@@ -1,4 +1,4 @@
-import type { Engine, Membership } from '../ports/engine.js'
+import type { Engine, Membership, Reach } from '../ports/engine.js'
 
 export function transactionalIdOf({ group, instanceId }: Membership, thread: string): string {
   return `weir.${group}.${instanceId}.${thread}`
@@ -13,6 +13,7 @@ export function fenceAbandoned(
   engine: Engine,
   member: Membership,
   threads: readonly string[],
+  reach: Reach,
 ): Promise<void> {
   const prefix = `weir.${member.group}.`
   let members: ReturnType<Engine['describeGroup']> | undefined
@@ -25,6 +26,7 @@ export function fenceAbandoned(
 
   return engine.eachOpenTransaction(async (id) => {
     const owner = id.startsWith(prefix) && /^([\da-f]{16})\.(\d+)$/.exec(id.slice(prefix.length))
-    if (owner && (await isAbandoned(owner[1]!, owner[2]!))) await (await engine.openProducer(id)).close()
+    if (owner && (await isAbandoned(owner[1]!, owner[2]!)))
+      await (await engine.openProducer(id, reach)).close()
   })
 }

@@ -51,7 +51,7 @@ export class InboxWriter {
     const inbox = job.from.inbox!
     const codec = codecs.of(inbox)
     await codec.prepareToWrite()
-    const producer = await engine.openProducer(`weir.${plan.group}.intake`)
+    const producer = await engine.openProducer(`weir.${plan.group}.intake`, { topics: [inbox.name] })
     return new InboxWriter(engine, producer, inbox, codec, plan.topics.get(inbox.name)!)
   }
 

@@ -2,7 +2,7 @@ import { messageOf, Outage } from '../base/errors.js'
 import { log, warnRarely } from '../base/log.js'
 import { Control } from '../history/control.js'
 import type { Engine, GroupMember, Membership, TopicPartition } from '../ports/engine.js'
-import type { Plan } from '../runtime/plan.js'
+import { reachOf, type Plan } from '../runtime/plan.js'
 import { savedPartitions } from '../state/files.js'
 import { catchUp } from '../tenure/progress.js'
 import { fenceAbandoned, transactionalIdOf } from './fencing.js'
@@ -15,6 +15,7 @@ import { shareOut, statesOf, type Share } from './thread-shares.js'
 import type { Threads } from './threads.js'
 
 const CHECK_PARTITIONS_MS = 5000
+const CHECK_HANGING_MS = 15_000
 /** Cells have 31-bit addresses, and their buffer doubles as it grows. */
 const MAX_TASK_BYTES = 2 ** 29
 
@@ -46,7 +47,7 @@ export class JobRunner {
   private readonly stopping = new AbortController()
   /** Changes of assignment are carried out one after another. */
   private changes: Promise<unknown> = Promise.resolve()
-  private partitionCheck: NodeJS.Timeout | undefined
+  private checks: NodeJS.Timeout[] = []
 
   constructor(
     public plan: Plan,
@@ -65,7 +66,10 @@ export class JobRunner {
       (halt) => this.obey(halt),
       this.stopping.signal,
     ).catch((error: unknown) => this.stopped || this.options.failed(error))
-    this.partitionCheck = setInterval(() => void this.checkPartitions(), CHECK_PARTITIONS_MS)
+    this.checks = [
+      setInterval(() => void this.checkPartitions(), CHECK_PARTITIONS_MS),
+      setInterval(() => this.endHanging(), CHECK_HANGING_MS),
+    ]
   }
 
   /** A halted job is out of its group, which is how a command knows that it has stopped. */
@@ -164,7 +168,7 @@ export class JobRunner {
   /** Commits, leaves the group, and saves its state. */
   async stop(): Promise<void> {
     this.stopping.abort()
-    clearInterval(this.partitionCheck)
+    this.checks.forEach(clearInterval)
     await this.inTurn(() => this.suspend(true))
     await Promise.all([this.onThreads((thread) => thread.refresh()), this.member?.leave()])
     this.last = { ...this.status(), stateBytes: 0 }
@@ -213,7 +217,18 @@ export class JobRunner {
   /** If it fails, the brokers' timeout does the same a little later. */
   private fence(member: Membership): void {
     const writing = [...this.shares].flatMap(([id, { partitions }]) => (partitions.length > 0 ? [id] : []))
-    fenceAbandoned(this.options.engine, member, writing).catch((error: unknown) => {
+    this.unawaited(fenceAbandoned(this.options.engine, member, writing, reachOf(this.plan)))
+  }
+
+  /** One member looks, on behalf of producers that are gone or have no more to write there. */
+  private endHanging(): void {
+    if (!this.claim().owned.includes(0)) return
+    const { group, topics } = this.plan
+    this.unawaited(this.options.engine.endHangingTransactions({ group, topics: [...topics.keys()] }))
+  }
+
+  private unawaited(work: Promise<void>): void {
+    work.catch((error: unknown) => {
       if (!(error instanceof Outage || this.stopped))
         warnRarely(`${this.plan.job}: ${messageOf(error)}`, undefined, this.plan.job)
     })

@@ -2,7 +2,7 @@ import { Outage, WeirError } from '../base/errors.js'
 import { subjectsOf } from '../codecs/formats.js'
 import { withUsed } from '../codecs/subjects.js'
 import type { Job } from '../declarations/job.js'
-import { jobTopics } from '../declarations/job-topics.js'
+import { jobTopics, ownTopicsOf } from '../declarations/job-topics.js'
 import type { Channel } from '../declarations/topic.js'
 import { problemText } from '../evolution/problems.js'
 import { compareSource } from '../evolution/subjects.js'
@@ -25,7 +25,7 @@ export async function planJob(
   const own = jobTopics(group)
   const inputs = Object.values(job.from)
   const tables = topology.tables.map((table) => table.name)
-  const ownNames = [...Object.values<string>({ ...own }), ...tables]
+  const ownNames = [...ownTopicsOf(group), ...tables]
   const [outside, existing] = await Promise.all([
     requireTopics(
       services,
@@ -62,6 +62,7 @@ export async function planJob(
     partitions,
     inputs: inputs.map(({ name }) => name),
     tables,
+    outputs: topology.topics.map(({ name }) => name),
     hops: topology.hops,
     topics,
   }

@@ -113,6 +113,10 @@ export class EmbeddedEngine implements Engine {
     return Promise.resolve()
   }
 
+  endHangingTransactions(): Promise<void> {
+    return Promise.resolve()
+  }
+
   joinGroup(options: GroupOptions): GroupMember {
     const member = new EmbeddedMember(this.store, options)
     this.members.push(member)

@@ -10,9 +10,13 @@ export const CODE = {
   illegalGeneration: 22,
   unknownMember: 25,
   rebalancing: 27,
+  topicDenied: 29,
   topicExists: 36,
+  staleEpoch: 47,
+  staleCoordinator: 52,
   notAttempted: 55,
   unstableOffsets: 88,
+  unknownTransactionalId: 105,
 } as const
 
 /** The right broker was asked and did nothing, but it will be ready in a moment. */
@@ -43,6 +47,7 @@ const ACLS: readonly (readonly [code: number, action: RegExp, acl: string])[] = 
   // Describe is missing, which comes with either.
   [29, /^/, 'Read on the topic if it is an input, and Write on the topic if it is an output'],
   [30, /^/, 'Read on the group (to look at it, Describe will do)'],
+  [31, /^write the \w+ marker/, 'Alter on the cluster'],
   [31, /^/, 'this operation on the cluster'],
   [53, /^/, 'Write on the transactional id'],
 ]

@@ -2,9 +2,10 @@ import type { Engine } from '../../ports/engine.js'
 import { Cluster } from './cluster.js'
 import { KafkaGroupMember } from './group-member.js'
 import { describeGroup } from './groups.js'
+import { eachTransaction } from './list-transactions.js'
+import { LostMarkers } from './lost-markers.js'
 import { Pool } from './network/pool.js'
 import { committedPositions, listOffsets } from './offsets.js'
-import { eachOpenTransaction } from './open-transactions.js'
 import { followOn } from './reading/follower.js'
 import { metadata } from './requests/metadata.js'
 import { type KafkaSettings, parseBrokers } from './settings.js'
@@ -26,6 +27,7 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
       pool.close()
       throw error
     })
+  const markers = new LostMarkers(cluster)
   return {
     clusterId,
     listTopics: async () =>
@@ -41,8 +43,9 @@ export async function openKafkaEngine(settings: KafkaSettings): Promise<Engine> 
       (await committedPositions(cluster, ...query)).map((at) => at?.note ?? ''),
     describeGroup: (group) => describeGroup(cluster, group),
     follow: followOn(cluster),
-    openProducer: (transactionalId) => openProducer(cluster, transactionalId),
-    eachOpenTransaction: (visit) => eachOpenTransaction(cluster, visit),
+    openProducer: (transactionalId, reach) => openProducer(cluster, markers, transactionalId, reach),
+    eachOpenTransaction: (visit) => eachTransaction(cluster, { states: ['Ongoing'] }, visit),
+    endHangingTransactions: (reach) => markers.mendAll(reach),
     joinGroup: (options) => new KafkaGroupMember(cluster, options),
     close: () => Promise.resolve(pool.close()),
   }

@@ -1,7 +1,8 @@
 import { Outage, WeirError } from '../../../base/errors.js'
-import { Fenced, type Producer, type Transaction, type Write } from '../../../ports/engine.js'
+import { Fenced, type Producer, type Reach, type Transaction, type Write } from '../../../ports/engine.js'
 import type { Cluster } from '../cluster.js'
 import { Busy, check, CODE, nameOf } from '../error-codes.js'
+import type { LostMarkers } from '../lost-markers.js'
 import type { Request } from '../network/kafkajs.js'
 import type { Pool } from '../network/pool.js'
 import { keyOf, type Verdict } from '../requests/by-topic.js'
@@ -10,15 +11,23 @@ import { produce } from '../requests/produce.js'
 import * as requests from '../requests/transactions.js'
 import { drain, PartitionQueue } from './partition-queue.js'
 
-export async function openProducer(cluster: Cluster, transactionalId: string): Promise<Producer> {
+export async function openProducer(
+  cluster: Cluster,
+  markers: LostMarkers,
+  transactionalId: string,
+  reach?: Reach,
+): Promise<Producer> {
   const pool = cluster.pool.branch()
   try {
     const { transactionVersion } = await pool.retry(() =>
       cluster.withCoordinator('transaction', transactionalId, (address) => pool.connectionTo(address).ready),
     )
     const identity = { transactionalId, producerId: -1n, epoch: -1, v2: transactionVersion >= 2 }
-    const producer = new KafkaProducer(cluster, pool, identity)
+    const producer = new KafkaProducer(cluster, markers, pool, identity)
+    // A new epoch makes the coordinator forget how the last transaction ended, and aborts one that is open.
+    const open = reach && (await pool.retry(() => markers.mend(pool, transactionalId, reach)))
     await producer.takeNewEpoch()
+    if (open) await pool.retry(() => markers.mend(pool, transactionalId, reach, 'abort'))
     return producer
   } catch (error) {
     pool.close()
@@ -37,6 +46,7 @@ class KafkaProducer implements Producer {
 
   constructor(
     private readonly cluster: Cluster,
+    private readonly markers: LostMarkers,
     private readonly pool: Pool,
     private identity: requests.Identity,
   ) {}
@@ -82,7 +92,7 @@ class KafkaProducer implements Producer {
     this.state = 'busy'
     try {
       // The older protocol keeps its epoch, so a delayed request could otherwise land in the next transaction.
-      if (this.inDoubt && this.transaction === 'none') await this.takeNewEpoch()
+      if (this.inDoubt && !this.identity.v2 && this.transaction === 'none') await this.takeNewEpoch()
       const result = await call()
       if (this.state === 'busy') this.state = 'ready'
       return result
@@ -122,11 +132,19 @@ class KafkaProducer implements Producer {
       await this.ask(requests.addPartitionsToTxn(identity, fresh), (all) => this.checkEach(all, 'write to'))
       for (const queue of fresh) this.announced.add(queue)
     }
-    await pool.retry(() =>
-      cluster.withLeaders(unsent(), (leader, queues) =>
-        drain(queues, (batches) => pool.send(leader, produce(identity, batches))),
-      ),
-    )
+    let troubled = this.inDoubt
+    await pool.retry(async () => {
+      try {
+        // If the last commit has lost a marker, an abort of this transaction must not take its records along.
+        if (troubled) await this.markers.mend(pool, identity.transactionalId, unsent())
+        await cluster.withLeaders(unsent(), (leader, queues) =>
+          drain(queues, (batches) => pool.send(leader, produce(identity, batches))),
+        )
+      } catch (error) {
+        troubled ||= !(error instanceof Busy)
+        throw error
+      }
+    })
     return ends
   }
 

@@ -1,11 +1,12 @@
 import type { Cluster } from './cluster.js'
 import { check } from './error-codes.js'
-import type { OwnRequest } from './network/wire.js'
+import { listTransactions, type TransactionFilter } from './requests/markers.js'
 
 /** Each broker knows only of the transactions that it coordinates, so one that does not answer delays no other. */
-export async function eachOpenTransaction(
+export async function eachTransaction(
   cluster: Cluster,
-  visit: (transactionalId: string) => Promise<void>,
+  filter: TransactionFilter,
+  visit: (transactionalId: string) => Promise<unknown>,
 ): Promise<void> {
   const pool = cluster.pool.branch()
   try {
@@ -13,7 +14,7 @@ export async function eachOpenTransaction(
     const asked = await Promise.allSettled(
       [...brokers.values()].map(async (broker) => {
         const ids = await pool.retry(async () => {
-          const { code, ids } = await pool.send(broker, LIST_ONGOING)
+          const { code, ids } = await pool.send(broker, listTransactions(filter))
           check(code, 'list the open transactions')
           return ids
         })
@@ -24,23 +25,4 @@ export async function eachOpenTransaction(
   } finally {
     pool.close()
   }
-}
-
-const LIST_ONGOING: OwnRequest<{ code: number; ids: string[] }> = {
-  name: 'ListTransactions',
-  key: 66,
-  version: 0,
-  // One state, and any producer.
-  write: (out) => void out.length(1).string('Ongoing').length(0),
-  read(reply) {
-    const code = reply.throttle().int16()
-    reply.bytes() // The states that it does not know: an empty list.
-    const ids = reply.structs(() => {
-      const id = reply.string()
-      reply.skip(8) // producer id
-      reply.string() // state
-      return id
-    })
-    return { code, ids }
-  },
 }
