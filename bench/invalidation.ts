@@ -83,8 +83,8 @@ async function weir(region: string) {
   const data = await temporaryFolder('bench')
   const env = { ...services.env, WEIR_DATA: data.path, WEIR_REDIS: server.url, WEIR_REGION: region }
   const run = await runJob('invalidation', env, options.profile).finally(data.remove)
-  const { called, deadLettered } = run.figures
-  if (called !== count || deadLettered > 0) throw new Error(`The run is void: ${JSON.stringify(run.figures)}`)
+  const { read, deadLettered } = run.figures
+  if (read !== count || deadLettered > 0) throw new Error(`The run is void: ${JSON.stringify(run.figures)}`)
   return run
 }
 

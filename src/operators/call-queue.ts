@@ -13,11 +13,14 @@ import type { Step, Timers, Unit } from './step.js'
 
 /** A task takes no more input while an operator has this many messages unfinished. */
 const MOST_QUEUED = 10_000
+const MOST_LOTS = 200
 const OUTAGE_WAIT_MS = { least: 100, most: 10_000 }
 
 export interface CallHandlers<M, Result> {
   /** Whether calls wait until their message is committed, and start only while the task is known to be ours. */
   readonly afterCommit: boolean
+  /** Whether each message stands for many, so that few may wait and no call needs haste. */
+  readonly inLots?: boolean
   call(message: M, call: Signalled, serial: number, tries: number): Result | PromiseLike<Result>
   finish(message: M, result: Result): void
 }
@@ -55,11 +58,12 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
       if (handlers.afterCommit) step.afterCommit(go)
       else step.later(go)
     }))
-    const most = Math.max(MOST_QUEUED, settings.concurrency * 2)
+    const { inLots = false } = handlers
+    const most = inLots ? MOST_LOTS : Math.max(MOST_QUEUED, settings.concurrency * 2)
     const attemptFor = (key: string) => this.firsts.get(key)
-    const awaitsCommit = () => this.confirming || (handlers.afterCommit && log.runsShort)
+    const awaitsCommit = () => this.confirming || (handlers.afterCommit && !inLots && log.runsShort)
     this.dispatcher = step.shared((share) => new Dispatcher(settings, share, step.callTerms.limit))
-    this.calls = new Calls(settings.timeoutMs, step.signal)
+    const calls = (this.calls = new Calls(settings.timeoutMs, step.signal))
     this.retries = step.delays(
       (key) => this.aside('', () => this.submit(attemptFor(key))),
       (key) => attemptFor(key)?.strikes === attemptFor(key)?.tries,
@@ -81,6 +85,9 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
       get behind() {
         return log.hasReady
       },
+      get calling() {
+        return !inLots && calls.inFlight > 0
+      },
       span: () => log.span(),
     })
     step.explains((key) =>
@@ -95,6 +102,12 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
 
   holds(key: string): boolean {
     return this.log.holds(key)
+  }
+
+  /** The messages that wait behind a key's first and may be called, with their serials. */
+  *behindFirst(key: string): Generator<[serial: number, message: M]> {
+    for (let next = this.firsts.get(key)?.next; next; next = next.next)
+      yield [next.serial, this.step.open(this.log.heldAt(next.page, next.serial))]
   }
 
   add(message: M): void {

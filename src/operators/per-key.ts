@@ -70,22 +70,23 @@ export function perKey<M extends Message, State, Out = unknown>(
       const states = table
         ? publicStates(step, table, lifetimeMs)
         : privateStates(step, state as Schema<State>, lifetimeMs)
-      const run = (
+      const run = <Subject>(
         cause: Message,
         what: string,
-        callback: (context: KeyContext<State, Out>) => unknown,
+        callback: (subject: Subject, context: KeyContext<State, Out>) => unknown,
+        subject: Subject,
       ): void => {
-        const { context, close } = openContext<State, Out>(step, cause, states, onTimer && timers)
+        const context = new Context<State, Out>(step, cause, states, onTimer && timers)
         try {
-          refusePromise(callback(context), `${what} of perKey()`)
+          refusePromise(callback(subject, context), what)
         } finally {
-          close()
+          Context.close(context)
         }
       }
-      const timers = new KeyTimers(step, (fired) =>
-        run(fired, 'onTimer', (context) => onTimer?.(fired.value, context)),
-      )
-      return (message) => run(message, 'onMessage', (context) => onMessage(message, context))
+      const timers = new KeyTimers(step, (fired) => {
+        if (onTimer) run(fired, 'onTimer of perKey()', onTimer, fired.value)
+      })
+      return (message) => run(message, 'onMessage of perKey()', onMessage, message)
     },
   )
 }
@@ -125,50 +126,79 @@ function privateStates<State>(
   }
 }
 
-function openContext<State, Out>(
-  step: Step<Message<Out>>,
-  cause: Message,
-  states: States<State>,
-  timers: KeyTimers | undefined,
-): { context: KeyContext<State, Out>; close: () => void } {
-  const { key } = cause
-  let open = true
-  let published = 0
-  const checkOpen = (): void => {
-    if (!open) throw new Error("perKey()'s context was used after its callback had returned.")
+/** Its functions work apart from it, and are made only when they are asked for. */
+class Context<State, Out> implements KeyContext<State, Out> {
+  readonly key: string
+  readonly now: number
+  state: DeepReadonly<State> | undefined
+  readonly #step: Step<Message<Out>>
+  readonly #states: States<State>
+  readonly #timers: KeyTimers | undefined
+  /** Unset once the callback has returned. */
+  #open: Message | undefined
+  #published = 0
+
+  constructor(
+    step: Step<Message<Out>>,
+    cause: Message,
+    states: States<State>,
+    timers: KeyTimers | undefined,
+  ) {
+    this.key = cause.key
+    this.now = step.now
+    this.state = states.get(cause.key)
+    this.#step = step
+    this.#states = states
+    this.#timers = timers
+    this.#open = cause
   }
-  const context = {
-    key,
-    now: step.now,
-    state: states.get(key),
-    setState(state: DeepReadonly<State> | null) {
-      checkOpen()
+
+  static close<State, Out>(context: Context<State, Out>): void {
+    context.#open = undefined
+  }
+
+  get setState(): KeyContext<State>['setState'] {
+    return (state) => {
+      const cause = this.#cause()
       if (state === undefined) throw new BadRecord('setState() takes the new state, or null to delete it')
-      states.set(cause, context.state, state)
-      context.state = state ?? undefined
-    },
-    setTimer(name: string, when: Duration | number) {
-      checkOpen()
-      if (!timers) throw new BadRecord('setTimer() was called, but perKey() has no onTimer')
-      timers.set(
-        cause,
-        name,
-        typeof when === 'number' ? when : step.now + parseDuration('The time of setTimer()', when),
-      )
-    },
-    clearTimer(name: string) {
-      checkOpen()
-      timers?.clear(key, name)
-    },
-    emit(value: Out) {
-      checkOpen()
-      step.emit(value === cause.value ? (cause as Message<Out>) : { ...cause, value })
-    },
-    publish(topic: Topic, event: unknown) {
-      checkOpen()
-      checkKind('The first argument of publish()', topic, 'topic')
-      step.publish(topic, event, cause, published++)
-    },
+      this.#states.set(cause, this.state, state)
+      this.state = state ?? undefined
+    }
   }
-  return { context, close: () => (open = false) }
+
+  get setTimer(): KeyContext<State>['setTimer'] {
+    return (name, when) => {
+      const cause = this.#cause()
+      if (!this.#timers) throw new BadRecord('setTimer() was called, but perKey() has no onTimer')
+      const due = typeof when === 'number' ? when : this.now + parseDuration('The time of setTimer()', when)
+      this.#timers.set(cause, name, due)
+    }
+  }
+
+  get clearTimer(): KeyContext<State>['clearTimer'] {
+    return (name) => {
+      const { key } = this.#cause()
+      this.#timers?.clear(key, name)
+    }
+  }
+
+  get emit(): KeyContext<State, Out>['emit'] {
+    return (value) => {
+      const cause = this.#cause()
+      this.#step.emit(value === cause.value ? (cause as Message<Out>) : { ...cause, value })
+    }
+  }
+
+  get publish(): KeyContext<State>['publish'] {
+    return (topic, event) => {
+      const cause = this.#cause()
+      checkKind('The first argument of publish()', topic, 'topic')
+      this.#step.publish(topic, event, cause, this.#published++)
+    }
+  }
+
+  #cause(): Message {
+    if (this.#open) return this.#open
+    throw new Error("perKey()'s context was used after its callback had returned.")
+  }
 }

@@ -235,6 +235,8 @@ export interface Backlog {
   readonly awaitsCommit: boolean
   /** Whether messages that could be called wait for their turn. */
   readonly behind: boolean
+  /** Whether it has calls in flight whose places should be filled again at once. */
+  readonly calling: boolean
   /** The lowest number that is still there, and the next one to be given. */
   span(): [oldest: number, next: number]
 }

@@ -37,7 +37,9 @@ export class Backpressure {
   }
 
   get full(): boolean {
-    return this.queues.length > 0 && this.queues.some(({ backlog }) => backlog.full)
+    const { queues } = this
+    for (let at = 0; at < queues.length; at++) if (queues[at]!.backlog.full) return true
+    return false
   }
 
   /** A full queue lets an input go on for the sake of another branch, so that one dead service stops no other. */

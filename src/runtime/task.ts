@@ -86,6 +86,10 @@ export class Task {
     return this.inputs.drained && !this.pipeline.steps.some(({ backlog }) => backlog?.behind)
   }
 
+  get calling(): boolean {
+    return this.pipeline.steps.some(({ backlog }) => backlog?.calling)
+  }
+
   /** Whether calls wait for its next commit, or will soon. */
   get awaitsCommit(): boolean {
     return this.pipeline.steps.some(({ backlog }) => backlog?.awaitsCommit)

@@ -96,7 +96,8 @@ export class Workspace {
 
   /** Makes the state whole, for a commit or a mark. */
   gather(): void {
-    for (const store of this.beforeCommit.splice(0)) store()
+    // One may add another.
+    while (this.beforeCommit.length > 0) this.beforeCommit.shift()!()
   }
 
   later(callback: () => void): void {

@@ -167,7 +167,7 @@ export class Tenure {
     let active = this.tasks.filter((owned) => !owned.task.settled || !held(owned))
     let worked = false
     // A call's end is only noticed between turns, and its place stays empty until then.
-    const brief = this.tasks.some(({ task }) => task.workspace.background > 0)
+    const brief = this.tasks.some(({ task }) => task.calling)
     while (active.length > 0 && Date.now() - now < TURN_MS && !(brief && worked)) {
       active = active.filter(({ task }) => {
         this.options.working(task.partition)

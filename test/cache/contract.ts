@@ -115,7 +115,7 @@ export function cacheContract(storeOf) {
         [floor(0, 9), floor(0, 10, true), floor(0, 2)],
       ]
       for (const [at, history] of histories.entries()) {
-        await Promise.all(history.map((one) => a.enqueue(key + at, one)))
+        await a.send(history.map((floor) => ({ key: key + at, floor })))
         await a.getOrLoad(key + at, () => ({ version: 9 }), HOUR)
         await a.getOrLoad(key + at, () => ({ version: 2 }), HOUR)
         expect(await a.getOrLoad(key + at, unexpected, HOUR)).toEqual({ version: 2 })

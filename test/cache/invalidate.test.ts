@@ -90,13 +90,13 @@ test('remember sets how long keys are remembered', async () => {
   expect(taken()).toEqual(['row:a', 'text:x', 'row:a', 'text:y'])
 })
 
-test('a failing cache holds messages back, and only a bad key makes a dead letter', async () => {
+test('a failing cache keeps its keys waiting, and only a bad key makes a dead letter', async () => {
   const { cache, sent, taken } = watchedCache()
   const t = await testJob(jobOf(() => [invalidate(cache, ({ value }) => value.text)]))
   sent.mockRejectedValue(new Error('WRONGPASS'))
   await t.send(left, [event('a', 1, 'x'), event('b', 1, '')])
   await t.advance('2m')
-  expect(t.outputs).toEqual([])
+  expect(t.counts.waiting).toBe(1)
   expect(t.deadLetters).toMatchObject([{ key: 'b', reason: expect.stringContaining('non-empty string') }])
   sent.mockReset()
   await t.advance('1m')

@@ -60,6 +60,7 @@ declare global {
   const data: schemas.OrderPlacedData
   const database: { menu(id: string): Promise<schemas.MenuPublished> }
   const mail: { send(to: string, options: { idempotencyKey: string; signal: AbortSignal }): Promise<void> }
+  const search: { index(lines: string[], signal: AbortSignal): Promise<void> }
   const users: { get(id: string, signal: AbortSignal): Promise<{ email: string }> }
   const request: import('node:http').IncomingMessage
   const rawBody: Buffer

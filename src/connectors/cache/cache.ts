@@ -7,7 +7,7 @@ import { versionNumber } from './floor.js'
 import { loadOf, ReadThrough, span, type Load, type Loader, type LoadOptions } from './load.js'
 import { LocalCopies } from './local-copies.js'
 import { memoryStore, openStore } from './open-store.js'
-import type { CacheStore, Floor, Invalidation, Stored } from './store.js'
+import type { CacheStore, Invalidation, Stored } from './store.js'
 
 /** Redis serves nobody else while it works on a batch. */
 const BATCH_KEYS = 500
@@ -74,8 +74,7 @@ export class Cache {
   async invalidate(keys: string | readonly string[], changed: Changed = {}): Promise<void> {
     checkOptions("the cache's invalidate()", changed, ['version', 'deleted'])
     const floor = { epoch: 0, version: versionNumber(changed.version), gone: changed.deleted === true }
-    const names = [keys].flat().map(cacheKey)
-    await Promise.all(new Set(names.map((key) => this.enqueue(key, floor))))
+    await this.send([keys].flat().map((key) => ({ key: cacheKey(key), floor })))
   }
 
   /** Lets the process end. */
@@ -95,8 +94,18 @@ export class Cache {
     return (this.#opened = { store, reads: new ReadThrough(store), copies })
   }
 
-  /** @internal All that is enqueued in one turn of the event loop goes out together. */
-  enqueue(key: string, floor: Floor): Promise<void> {
+  /** @internal */
+  async send(invalidations: readonly Invalidation[]): Promise<void> {
+    const batches: Promise<void>[] = []
+    for (const one of invalidations) {
+      const sent = this.#enqueue(one)
+      if (sent !== batches.at(-1)) batches.push(sent)
+    }
+    await Promise.all(batches)
+  }
+
+  /** All that is enqueued in one turn of the event loop goes out together. */
+  #enqueue(invalidation: Invalidation): Promise<void> {
     if (!this.#batch || this.#batch.keys.length === BATCH_KEYS) {
       const { store, copies } = this.open()
       const keys: Invalidation[] = []
@@ -107,7 +116,7 @@ export class Cache {
       })
       this.#batch = { keys, sent }
     }
-    this.#batch.keys.push({ key, floor })
+    this.#batch.keys.push(invalidation)
     return this.#batch.sent
   }
 

@@ -1,14 +1,13 @@
 import { identity, map, type MonoTypeOperatorFunction } from 'rxjs'
-import { messageOf, Outage } from '../../base/errors.js'
 import { badOption, checkFunction, checkOptions, parseDuration, type Duration } from '../../base/options.js'
 import type { Message } from '../../declarations/message.js'
-import { effect } from '../../index.js'
+import { bulkEffect } from '../../index.js'
 import { cacheKey, type Cache } from './cache.js'
 import { floorOf, keysBefore, withFormerKeys, type KeysOf, type WithFormerKeys } from './former-keys.js'
-import type { Floor } from './store.js'
+import type { Floor, Invalidation } from './store.js'
 
-/** Messages whose keys may be on their way at once: enough to keep several batches in flight. */
-const CONCURRENCY = 2000
+/** For each partition: enough to keep several of the cache's batches in flight. */
+const KEYS_AT_ONCE = 2000
 
 /** Anything but a string is left out, so that `value && …` will do for a delete. */
 type MaybeKey = string | null | undefined | false
@@ -20,13 +19,13 @@ export interface InvalidateOptions {
   readonly name?: string
 }
 
-/** Once a message is committed, deletes its keys and those of its row's old value, and passes it on. */
+/** Once a message is committed, deletes its keys and those of its row's old value. */
 export function invalidate<M extends Message>(
   cache: Cache,
   keys: (message: M) => MaybeKey | readonly MaybeKey[],
   options: InvalidateOptions = {},
 ): MonoTypeOperatorFunction<M> {
-  if (typeof (cache as Partial<Cache> | undefined)?.enqueue !== 'function')
+  if (typeof (cache as Partial<Cache> | undefined)?.send !== 'function')
     throw badOption('The first argument of invalidate()', 'a Cache', typeof cache)
   checkFunction('The second argument of invalidate()', keys)
   checkOptions('invalidate()', options, ['remember', 'name'])
@@ -39,39 +38,44 @@ export function invalidate<M extends Message>(
     if (typeof given === 'string') return [cacheKey(given)]
     return [given].flat().filter(isKey).map(cacheKey)
   }
-  // Hundreds of messages share a batch, and so its promise.
-  let batch: Promise<void> | undefined
-  let outcome: Promise<void>
-  const enqueue = (key: string, floor: Floor): Promise<void> => {
-    const sent = cache.enqueue(key, floor)
-    if (sent !== batch) outcome = (batch = sent).catch(asOutage)
-    return outcome
-  }
-  const send = (message: WithFormerKeys<M>): Promise<unknown> | undefined => {
+  const itemsOf = (message: WithFormerKeys<M>): string[] => {
     const floor = floorOf(message)
     const current = keysOf(message)
     const former = message.formerCacheKeys ?? (remember === false ? keysBefore(keysOf, message) : [])
-    const outcomes: Promise<void>[] = []
-    for (const key of former)
-      if (!current.includes(key)) outcomes.push(enqueue(key, { ...floor, gone: true }))
-    for (const key of current) outcomes.push(enqueue(key, floor))
-    return outcomes[0] === outcomes.at(-1) ? outcomes[0] : Promise.all(outcomes)
+    const items: string[] = []
+    for (const key of former) if (!current.includes(key)) items.push(itemOf(key, { ...floor, gone: true }))
+    for (const key of current) items.push(itemOf(key, floor))
+    return items
   }
+  const send = (items: string[]): Promise<void> => cache.send(items.map(invalidationOf))
   return (source) =>
     source.pipe(
       remember === false ? identity : withFormerKeys(keysOf, `${name}-keys`, remember),
-      effect(send, { name, alwaysResend: true, concurrency: CONCURRENCY, timeout: '30s' }),
+      bulkEffect(itemsOf, send, { name, size: KEYS_AT_ONCE, timeout: '30s' }),
       map(withoutFormerKeys),
     )
 }
 
-function isKey(key: unknown): boolean {
-  return key !== null && key !== undefined && key !== false
+/** It is stored while it waits. */
+function itemOf(key: string, { epoch, version, gone }: Floor): string {
+  return `${gone ? '-' : '+'}${epoch} ${version} ${key}`
 }
 
-/** No failure of the cache is the message's fault, not even a wrong password. */
-function asOutage(error: unknown): never {
-  throw error instanceof Outage ? error : new Outage(messageOf(error))
+function invalidationOf(item: string): Invalidation {
+  const version = item.indexOf(' ') + 1
+  const key = item.indexOf(' ', version) + 1
+  return {
+    key: item.slice(key),
+    floor: {
+      epoch: Number(item.slice(1, version - 1)),
+      version: Number(item.slice(version, key - 1)),
+      gone: item[0] === '-',
+    },
+  }
+}
+
+function isKey(key: unknown): boolean {
+  return key !== null && key !== undefined && key !== false
 }
 
 function withoutFormerKeys<M extends Message>(message: WithFormerKeys<M>): M {
