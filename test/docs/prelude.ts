@@ -15,7 +15,17 @@ type Inputs = typeof topics &
 
 declare global {
   const { filter, map, merge }: typeof rxjs
-  const { aggregate, branch, dedupe, dropStale, effect, enrich, foldInto, inVersionOrder }: typeof weir
+  const {
+    aggregate,
+    branch,
+    bulkEffect,
+    dedupe,
+    dropStale,
+    effect,
+    enrich,
+    foldInto,
+    inVersionOrder,
+  }: typeof weir
   const { job, join, oneOf, perKey, publishTo, rekey, table, token, topic }: typeof weir
   const { saga, sagaTable }: typeof import('weir-streams/saga')
   const { Cache, invalidate }: typeof import('weir-streams/cache')

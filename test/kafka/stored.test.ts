@@ -93,5 +93,7 @@ test.for(releasesWith('connectors'))('connectors carry on from what %s stored', 
   expect(await project.rows('sagas')).toMatchObject({ order: { status: 'compensating' } })
   expect((await project.texts('bridged')).sort()).toEqual(['first afar', 'second afar', 'third afar'])
   expect(await project.texts('loaded')).toEqual(['stored', 'stored'])
-  expect(project.read('invalidated')).toBe('dish:cake -1 false\ndish:pie -1 false\n')
+  expect(readFileSync(join(project.dir, 'invalidated'), 'utf8')).toBe(
+    'dish:cake -1 false\ndish:pie -1 false\n',
+  )
 })
