@@ -109,6 +109,8 @@ export interface Note {
   readonly underWay: UnderWay
   /** Absent from the first release's notes, and after a rewind until the task has run. */
   readonly report?: Report | undefined
+  /** The topics that it has published to. */
+  readonly outputs?: readonly string[] | undefined
   /** Set while a new owner restores the task: offsets of its changelogs. */
   readonly restore?: Progress | undefined
 }
@@ -142,6 +144,6 @@ export function readNote(text: string): Note | undefined {
 }
 
 /** It has to start with the epoch. Every release passes over the fields that it does not know. */
-export function noteText({ epoch, ledgerFrom, underWay, report, restore }: Note): string {
-  return JSON.stringify({ epoch, ledgerFrom, underWay, report, restore })
+export function noteText({ epoch, ledgerFrom, underWay, outputs, report, restore }: Note): string {
+  return JSON.stringify({ epoch, ledgerFrom, underWay, outputs, report, restore })
 }

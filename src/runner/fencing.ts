@@ -13,7 +13,7 @@ export function fenceAbandoned(
   engine: Engine,
   member: Membership,
   threads: readonly string[],
-  reach: Reach,
+  reach: () => Promise<Reach>,
 ): Promise<void> {
   const prefix = `weir.${member.group}.`
   let members: ReturnType<Engine['describeGroup']> | undefined
@@ -27,6 +27,6 @@ export function fenceAbandoned(
   return engine.eachOpenTransaction(async (id) => {
     const owner = id.startsWith(prefix) && /^([\da-f]{16})\.(\d+)$/.exec(id.slice(prefix.length))
     if (owner && (await isAbandoned(owner[1]!, owner[2]!)))
-      await (await engine.openProducer(id, reach)).close()
+      await (await engine.openProducer(id, await reach())).close()
   })
 }

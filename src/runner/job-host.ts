@@ -99,10 +99,23 @@ export class JobHost {
     const { loaded, limits, totals, working } = this
     const { engine, codecs } = this.services
     const topics = new Map(assignment.plan.topics)
-    const addTopic = async (topic: Topic): Promise<void> => {
+    const adding = new Map<string, Promise<void>>()
+    const add = async (topic: Topic): Promise<void> => {
       const found = await requireTopics(this.services, [topic], assignment.createTopics)
       topics.set(topic.name, found.get(topic.name)!)
     }
+    // Its tasks all come to a new topic at about the same time.
+    const addTopic = (topic: Topic): Promise<void> => {
+      const added = adding.get(topic.name) ?? add(topic).finally(() => adding.delete(topic.name))
+      adding.set(topic.name, added)
+      return added
+    }
+    // While the tasks open. A failure shows again when they write.
+    for (const channel of [...loaded.topology.tables, ...loaded.topology.topics])
+      codecs
+        .of(channel)
+        .prepareToWrite()
+        .catch(() => {})
     const { rate } = loaded.job.limits
     const tasks = assignment.partitions.length
     const throttle =

@@ -2,9 +2,10 @@ import { messageOf, Outage } from '../base/errors.js'
 import { log, warnRarely } from '../base/log.js'
 import { Control } from '../history/control.js'
 import type { Engine, GroupMember, Membership, TopicPartition } from '../ports/engine.js'
-import { reachOf, type Plan } from '../runtime/plan.js'
+import type { Plan } from '../runtime/plan.js'
 import { savedPartitions } from '../state/files.js'
 import { catchUp } from '../tenure/progress.js'
+import { reachOf } from '../tenure/reach.js'
 import { fenceAbandoned, transactionalIdOf } from './fencing.js'
 import { assignGroup, type Claim } from './group-assignment.js'
 import { watchHalts, type Halt } from './halts.js'
@@ -187,44 +188,43 @@ export class JobRunner {
     log.info(`${plan.job}: running ${owned.length} of ${plan.partitions} partitions${standingBy}`, plan.job)
     this.fence(member)
 
-    const shares = new Map(
-      await Promise.all(
-        [...this.shares].map(
-          async ([id, share]) => [await threads.ready(Number(id), plan.job), { id, ...share }] as const,
-        ),
-      ),
-    )
+    const shares = new Map([...this.shares].map(([id, share]) => [threads.at(Number(id)), { id, ...share }]))
     // A task that changes thread must have closed its file before it is opened again.
     await this.onThreads((thread) => {
       const share = shares.get(thread)
       return thread.call('release', plan.job, share ? statesOf(share) : [])
     })
     if (!threadOrder.includes(threads.ownThreadOf(plan.job))) await threads.dismissOwn(plan.job)
-    // A thread may have been lost while this job waited for it.
-    if ([...shares.keys()].some(({ gone }) => gone)) throw new ThreadGone()
     const budget = Math.min(memoryBytes / (owned.length + followed.length), MAX_TASK_BYTES)
     const common = { plan, member, folder: slot.folder, budget, skipMissing, createTopics }
-    for (const [thread, { id, ...share }] of shares) {
+    // Each begins as soon as it has loaded the job.
+    const beginnings = [...shares].map(async ([thread, { id, ...share }]) => {
+      // It may have been lost while this job waited for it.
+      if ((await threads.ready(Number(id), plan.job)) !== thread || thread.gone) throw new ThreadGone()
       this.used.add(thread)
       thread
         .call('serve', plan.job, { ...common, ...share, transactionalId: transactionalIdOf(member, id) })
         .catch(unlessGone)
         .catch((error: unknown) => this.options.failed(error))
-    }
+    })
+    // None may begin after the next change has suspended the others.
+    await Promise.allSettled(beginnings)
+    await Promise.all(beginnings)
     this.serving = true
   }
 
   /** If it fails, the brokers' timeout does the same a little later. */
   private fence(member: Membership): void {
     const writing = [...this.shares].flatMap(([id, { partitions }]) => (partitions.length > 0 ? [id] : []))
-    this.unawaited(fenceAbandoned(this.options.engine, member, writing, reachOf(this.plan)))
+    const { engine } = this.options
+    this.unawaited(fenceAbandoned(engine, member, writing, () => reachOf(engine, this.plan)))
   }
 
-  /** One member looks, on behalf of producers that are gone or have no more to write there. */
+  /** For producers that are gone, or have no more to write there. One member looks, and any that may be held up. */
   private endHanging(): void {
-    if (!this.claim().owned.includes(0)) return
-    const { group, topics } = this.plan
-    this.unawaited(this.options.engine.endHangingTransactions({ group, topics: [...topics.keys()] }))
+    if (this.serving && !this.claim().owned.includes(0)) return
+    const { engine } = this.options
+    this.unawaited(reachOf(engine, this.plan).then((reach) => engine.endHangingTransactions(reach)))
   }
 
   private unawaited(work: Promise<void>): void {

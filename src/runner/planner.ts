@@ -62,7 +62,6 @@ export async function planJob(
     partitions,
     inputs: inputs.map(({ name }) => name),
     tables,
-    outputs: topology.topics.map(({ name }) => name),
     hops: topology.hops,
     topics,
   }

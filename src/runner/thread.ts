@@ -2,7 +2,7 @@ import { SHARE_ENV, Worker } from 'node:worker_threads'
 import { messageOf, Outage, WeirError } from '../base/errors.js'
 import { userFrames } from '../base/stack.js'
 import { noStatus, type HostStatus } from './host-status.js'
-import type { WorkerApi } from './worker.js'
+import type { WorkerApi } from './worker-main.js'
 
 export interface Request {
   readonly id: number
@@ -51,7 +51,7 @@ export class Thread {
 
   /** `crashed` hears of an error that nothing caught, such as a promise that a job left rejected. */
   constructor(crashed: (crash: Crash) => void) {
-    this.worker = new Worker(new URL('./worker.js', import.meta.url), {
+    this.worker = new Worker(new URL('./worker.cjs', import.meta.url), {
       workerData: this.whereabouts,
       env: SHARE_ENV,
     })

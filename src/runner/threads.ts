@@ -71,6 +71,11 @@ export class Threads {
     return FIRST_OWN_THREAD + this.jobs!.findIndex(({ name }) => name === job)
   }
 
+  /** The thread with this number, which is started if need be. */
+  at(id: number): Thread {
+    return this.member(id).thread
+  }
+
   /** The thread with this number, once it has loaded `job`. */
   async ready(id: number, job: string): Promise<Thread> {
     const { thread } = this.member(id)

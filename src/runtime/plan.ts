@@ -1,5 +1,5 @@
-import { ownTopicsOf, type JobTopics } from '../declarations/job-topics.js'
-import { placesIn, type Reach, type TopicInfo, type TopicPartition } from '../ports/engine.js'
+import type { JobTopics } from '../declarations/job-topics.js'
+import { placesIn, type TopicInfo, type TopicPartition } from '../ports/engine.js'
 
 /** Where a job reads and writes. Plain data, so that it can be passed between threads. */
 export interface Plan extends JobTopics {
@@ -9,8 +9,6 @@ export interface Plan extends JobTopics {
   readonly partitions: number
   readonly inputs: readonly string[]
   readonly tables: readonly string[]
-  /** The other topics that it publishes to. */
-  readonly outputs: readonly string[]
   /** How many times one message can pass through the shuffle topic. */
   readonly hops: number
   readonly topics: ReadonlyMap<string, TopicInfo>
@@ -18,11 +16,6 @@ export interface Plan extends JobTopics {
 
 export function partitionsOf(plan: Plan, topics: readonly string[]): TopicPartition[] {
   return topics.flatMap((topic) => placesIn(plan.topics.get(topic)!))
-}
-
-/** What a job's transactions write to. */
-export function reachOf({ group, tables, outputs }: Plan): Reach {
-  return { group, topics: [...ownTopicsOf(group), ...tables, ...outputs] }
 }
 
 /** What a task reads: its share of every input, and last its partition of the shuffle topic. */

@@ -13,6 +13,7 @@ import { Marks } from '../runtime/marks.js'
 import { inputsOfTask } from '../runtime/plan.js'
 import { Task, type Sealed } from '../runtime/task.js'
 import type { State } from '../state/state.js'
+import { outputsOf } from './reach.js'
 import { Reporter, type RestoreNotes } from './reports.js'
 import type { RestoreOrder } from './restore-order.js'
 import { restore } from './restore.js'
@@ -44,6 +45,7 @@ export class OwnedTask {
     committed: readonly (number | undefined)[],
     private readonly budget: number,
     private readonly reporter: Reporter,
+    private readonly earlierOutputs: readonly string[],
   ) {
     this.sealedAt = committed
   }
@@ -91,7 +93,8 @@ export class OwnedTask {
       })
     })
     restoreNotes.finished(partition)
-    return new OwnedTask(task, ledger, marks, committed, budget, new Reporter(task, member.memberId))
+    const reporter = new Reporter(task, member.memberId)
+    return new OwnedTask(task, ledger, marks, committed, budget, reporter, note?.outputs ?? [])
   }
 
   /** Whether it has done anything since it was last sealed. */
@@ -127,9 +130,10 @@ export class OwnedTask {
     const ledgerFrom = task.state.changelogs[context.plan.stateTopic]!.offset
     const sealed = task.seal(batches)
     const report = this.reporter.report(sealed.figures.read)
+    const outputs = outputsOf(context.plan, this.earlierOutputs)
     offsets.push({
       ...offsets.pop()!,
-      note: noteText({ epoch: stamp.epoch, ledgerFrom, underWay: task.underWay, report }),
+      note: noteText({ epoch: stamp.epoch, ledgerFrom, underWay: task.underWay, outputs, report }),
     })
     return { offsets, ...sealed }
   }

@@ -6,13 +6,13 @@ import { readRewinds, type Rewinds } from '../history/orders.js'
 import type { Engine, Membership, Producer } from '../ports/engine.js'
 import { finishRewind, tasksBehind } from '../rewind/pending-rewind.js'
 import type { TaskContext } from '../runtime/context.js'
-import { reachOf } from '../runtime/plan.js'
 import type { Figures } from '../runtime/tally.js'
 import { watchClock } from './clock-watch.js'
 import { Committer, MAX_UNCOMMITTED_BYTES } from './committer.js'
 import type { LocalStates } from './local-states.js'
 import { OwnedTask } from './owned-task.js'
 import { Horizon } from './progress.js'
+import { reachOf } from './reach.js'
 import { RestoreNotes } from './reports.js'
 import { RestoreOrder } from './restore-order.js'
 
@@ -70,8 +70,8 @@ export class Tenure {
 
   /** Runs until `end`. Whatever it did not commit is discarded, however it ends. */
   async run(): Promise<void> {
-    const { engine, member, partitions, transactionalId, totals, states } = this.options
-    const producer = await engine.openProducer(transactionalId, reachOf(this.options.context.plan))
+    const { engine, member, partitions, transactionalId, totals, states, context } = this.options
+    const producer = await engine.openProducer(transactionalId, await reachOf(engine, context.plan))
     const committer = (this.committer = new Committer(producer, member, totals))
     const checkClock = watchClock()
     const openings: Promise<void>[] = []

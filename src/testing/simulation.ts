@@ -100,7 +100,6 @@ export class Simulation {
       partitions,
       inputs,
       tables,
-      outputs: topology.topics.map(({ name }) => name),
       hops: 0,
       topics: log.topics,
     }

@@ -1,4 +1,4 @@
-// The entry of a worker thread. It loads the project, and runs the tasks that the main thread gives it.
+// A worker thread loads the project, and runs the tasks that the main thread gives it.
 import { parentPort, workerData } from 'node:worker_threads'
 import { Outage, WeirError } from '../base/errors.js'
 import { running } from '../base/log.js'
