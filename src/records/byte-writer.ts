@@ -1,4 +1,6 @@
 const SHORT_BYTES = 256
+/** Between these sizes, room that is not yet written takes no memory, and each copy does until it is collected. */
+const LEAPING_BYTES = { least: 2 ** 17, most: 2 ** 25 }
 
 /** A growable buffer, tuned for many short writes. `bytes` and `view` are replaced when it grows. */
 export class ByteWriter {
@@ -80,7 +82,9 @@ export class ByteWriter {
   }
 
   private grow(needed: number): void {
-    const larger = Buffer.allocUnsafeSlow(Math.max(needed, this.bytes.length * 2))
+    const { length } = this.bytes
+    const factor = length >= LEAPING_BYTES.least && length < LEAPING_BYTES.most ? 4 : 2
+    const larger = Buffer.allocUnsafeSlow(Math.max(needed, length * factor))
     this.bytes.copy(larger, 0, 0, this.length)
     this.bytes = larger
     this.view = viewOf(larger)
