@@ -6,6 +6,7 @@ import type { Cluster } from './cluster.js'
 import { allDone, Busy, check, CODE, nameOf } from './error-codes.js'
 import type { Pool } from './network/pool.js'
 import { eachTransaction } from './list-transactions.js'
+import { apiVersions, hasOwnEpochs } from './requests/api-versions.js'
 import * as requests from './requests/markers.js'
 
 const OFFSETS_TOPIC = '__consumer_offsets'
@@ -16,7 +17,7 @@ type Open = TopicPartition & requests.OpenWrite
  * What became of a producer's transaction at `epoch`. Each transaction has an epoch of its own, and Weir's producers
  * go on only after a commit. `'replaced'` means that a new producer has taken the id, which leaves no record of that.
  */
-export function fateOf(
+function fateOf(
   epoch: number,
   known: Pick<requests.TransactionState, 'state' | 'epoch'>,
 ): 'open' | 'ending' | 'commit' | 'abort' | 'replaced' {
@@ -36,16 +37,14 @@ export class LostMarkers {
 
   /** For any of Weir's producers, wherever it runs. */
   async mendAll(reach: Reach): Promise<void> {
-    const pool = this.cluster.pool.branch()
-    try {
-      const open = await pool.retry(async () => this.openIn(pool, await this.partitionsOf(reach)))
-      if (open.length === 0) return
-      await eachTransaction(this.cluster, { producerIds: open.map(({ producerId }) => producerId) }, (id) =>
-        id.startsWith('weir.') ? pool.retry(() => this.mend(pool, id, open)) : Promise.resolve(),
-      )
-    } finally {
-      pool.close()
-    }
+    const { cluster } = this
+    const { pool } = cluster
+    if (!hasOwnEpochs(await cluster.askAny(apiVersions))) return
+    const open = await pool.retry(async () => this.openIn(pool, await this.partitionsOf(reach)))
+    if (open.length === 0) return
+    await eachTransaction(cluster, { producerIds: open.map(({ producerId }) => producerId) }, (id) =>
+      id.startsWith('weir.') ? pool.retry(() => this.mend(pool, id, open)) : Promise.resolve(),
+    )
   }
 
   /**
@@ -80,7 +79,7 @@ export class LostMarkers {
   /** Undefined for a new id, and under the older protocol, whose epochs do not tell transactions apart. */
   private describe(pool: Pool, id: string): Promise<requests.TransactionState | undefined> {
     return this.cluster.withCoordinator('transaction', id, async (coordinator) => {
-      if ((await pool.connectionTo(coordinator).ready).transactionVersion < 2) return undefined
+      if (!hasOwnEpochs(await pool.connectionTo(coordinator).ready)) return undefined
       const known = await pool.send(coordinator, requests.describeTransaction(id))
       if (known.code === CODE.unknownTransactionalId) return undefined
       check(known.code, `start a transaction as "${id}"`)

@@ -9,6 +9,9 @@ export interface Capabilities {
   readonly transactionVersion: number
 }
 
+/** Transactions v2, in which each has an epoch of its own. */
+export const hasOwnEpochs = ({ transactionVersion }: Capabilities): boolean => transactionVersion >= 2
+
 export const apiVersions: OwnRequest<Capabilities> = {
   name: 'ApiVersions',
   key: 18,

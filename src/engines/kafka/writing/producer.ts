@@ -5,6 +5,7 @@ import { Busy, check, CODE, nameOf } from '../error-codes.js'
 import type { LostMarkers } from '../lost-markers.js'
 import type { Request } from '../network/kafkajs.js'
 import type { Pool } from '../network/pool.js'
+import { hasOwnEpochs } from '../requests/api-versions.js'
 import { keyOf, type Verdict } from '../requests/by-topic.js'
 import { heartbeat } from '../requests/group.js'
 import { produce } from '../requests/produce.js'
@@ -19,10 +20,10 @@ export async function openProducer(
 ): Promise<Producer> {
   const pool = cluster.pool.branch()
   try {
-    const { transactionVersion } = await pool.retry(() =>
+    const capabilities = await pool.retry(() =>
       cluster.withCoordinator('transaction', transactionalId, (address) => pool.connectionTo(address).ready),
     )
-    const identity = { transactionalId, producerId: -1n, epoch: -1, v2: transactionVersion >= 2 }
+    const identity = { transactionalId, producerId: -1n, epoch: -1, v2: hasOwnEpochs(capabilities) }
     const producer = new KafkaProducer(cluster, markers, pool, identity)
     // A new epoch makes the coordinator forget how the last transaction ended, and aborts one that is open.
     const open = reach && (await pool.retry(() => markers.mend(pool, transactionalId, reach)))
