@@ -55,7 +55,7 @@ export function withFormerKeys<M extends Message>(
         : varies || context.state
           ? swap(context, message, keys)
           : []
-    const former = before.length > 0 ? before.filter((key) => !keys.includes(key)) : before
+    const former = before.filter((key) => !keys.includes(key))
     context.emit(former.length > 0 ? new Moved(message.value, former) : message.value)
   }
   const unwrap = (message: Message): Message =>

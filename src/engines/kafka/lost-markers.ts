@@ -49,7 +49,7 @@ export class LostMarkers {
 
   /**
    * For one id. With `ifReplaced`, a transaction from before its last new producer is taken to have ended so.
-   * Resolves with whether one is still open.
+   * Resolves with whether one is still open. Not for the older protocol, whose epochs do not tell transactions apart.
    */
   async mend(
     pool: Pool,
@@ -76,10 +76,9 @@ export class LostMarkers {
     return left.includes(true)
   }
 
-  /** Undefined for a new id, and under the older protocol, whose epochs do not tell transactions apart. */
+  /** Undefined for a new id. */
   private describe(pool: Pool, id: string): Promise<requests.TransactionState | undefined> {
     return this.cluster.withCoordinator('transaction', id, async (coordinator) => {
-      if (!hasOwnEpochs(await pool.connectionTo(coordinator).ready)) return undefined
       const known = await pool.send(coordinator, requests.describeTransaction(id))
       if (known.code === CODE.unknownTransactionalId) return undefined
       check(known.code, `start a transaction as "${id}"`)

@@ -26,7 +26,7 @@ export async function openProducer(
     const identity = { transactionalId, producerId: -1n, epoch: -1, v2: hasOwnEpochs(capabilities) }
     const producer = new KafkaProducer(cluster, markers, pool, identity)
     // A new epoch makes the coordinator forget how the last transaction ended, and aborts one that is open.
-    const open = reach && (await pool.retry(() => markers.mend(pool, transactionalId, reach)))
+    const open = reach && identity.v2 && (await pool.retry(() => markers.mend(pool, transactionalId, reach)))
     await producer.takeNewEpoch()
     if (open) await pool.retry(() => markers.mend(pool, transactionalId, reach, 'abort'))
     return producer
@@ -137,7 +137,7 @@ class KafkaProducer implements Producer {
     await pool.retry(async () => {
       try {
         // If the last commit has lost a marker, an abort of this transaction must not take its records along.
-        if (troubled) await this.markers.mend(pool, identity.transactionalId, unsent())
+        if (troubled && identity.v2) await this.markers.mend(pool, identity.transactionalId, unsent())
         await cluster.withLeaders(unsent(), (leader, queues) =>
           drain(queues, (batches) => pool.send(leader, produce(identity, batches))),
         )
