@@ -4,9 +4,10 @@ import { inspect } from 'node:util'
 import { expect, onTestFinished, test } from 'vitest'
 import { openConfluentRegistry } from '../../src/engines/confluent/registry.js'
 import { avroText } from '../../src/ports/registry.js'
+import { freePorts } from '../services/ports.js'
 
 async function registryThat(handle, { scheme = 'http', timeoutMs = 5000 } = {}) {
-  const server = createServer(handle).listen(0, '127.0.0.1')
+  const server = createServer(handle).listen((await freePorts(1))[0], '127.0.0.1')
   await once(server, 'listening')
   const url = `${scheme}://me:s3%40cret@127.0.0.1:${server.address().port}/base/`
   const registry = openConfluentRegistry({ url, timeout: `${timeoutMs}ms` })

@@ -1,6 +1,6 @@
-import { createServer } from 'node:net'
 import { expect, test } from 'vitest'
 import { orderEvents, seeded, valuesOn } from '../../scripts/orders.js'
+import { freePorts } from '../services/ports.js'
 import { eventually } from '../support/connection.js'
 import { makeProject } from '../support/project.js'
 
@@ -13,13 +13,7 @@ export default job({ name: 'other', from: { orders }, ${body} })`,
 })
 const someOrders = valuesOn('orders', orderEvents(3, seeded(1)))
 
-async function closedPort() {
-  const server = createServer()
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve))
-  const { port } = server.address()
-  await new Promise((resolve) => server.close(resolve))
-  return port
-}
+const closedPort = async () => (await freePorts(1))[0]
 
 async function failure(options, args = []) {
   const { code, stderr } = await makeProject(options).weir(['run', '--until-idle', ...args])

@@ -2,7 +2,8 @@ import { randomBytes } from 'node:crypto'
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { fetchArtifacts } from './maven.js'
-import { freePorts, HOST, run, startJava, temporaryFolder, type Server } from './processes.js'
+import { freePorts } from './ports.js'
+import { HOST, run, startJava, temporaryFolder, type Server } from './processes.js'
 
 export const KAFKA_VERSION = '4.4.0'
 /** Starts sooner and takes less memory than the default, at a lower top speed. */

@@ -4,7 +4,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { cached } from './maven.js'
-import { freePorts, HOST, killWithThisProcess, run } from './processes.js'
+import { freePorts } from './ports.js'
+import { HOST, killWithThisProcess, run } from './processes.js'
 
 const SOURCE = fileURLToPath(new URL('pubsub-fake/', import.meta.url))
 

@@ -2,7 +2,8 @@ import { spawn } from 'node:child_process'
 import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Redis } from 'ioredis'
-import { freePorts, HOST, killWithThisProcess, temporaryFolder } from './processes.js'
+import { freePorts } from './ports.js'
+import { HOST, killWithThisProcess, temporaryFolder } from './processes.js'
 
 export interface RedisServer {
   url: string

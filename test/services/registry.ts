@@ -2,7 +2,8 @@ import { rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { SMALL_JVM } from './kafka.js'
 import { fetchArtifacts } from './maven.js'
-import { freePorts, HOST, run, startJava, temporaryFolder } from './processes.js'
+import { freePorts } from './ports.js'
+import { HOST, run, startJava, temporaryFolder } from './processes.js'
 
 const VERSION = '2.3.1.Final'
 const NAME = `apicurio-registry-app-${VERSION}`

@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { onTestFinished } from 'vitest'
+import { freePorts } from '../services/ports.js'
 
 export const SECRET = `whsec_${Buffer.from('a secret that is only for tests').toString('base64')}`
 
@@ -16,13 +17,13 @@ export async function receiver(answer = () => 204) {
     request.status = await endpoint.answer(request, response)
     if (request.status) response.writeHead(request.status).end()
   })
-  const listen = (port) => once(server.listen(port, '127.0.0.1'), 'listening')
+  const [port] = await freePorts(1)
+  const listen = () => once(server.listen(port, '127.0.0.1'), 'listening')
   const stop = () => {
     server.close()
     server.closeAllConnections()
   }
-  await listen(0)
-  const { port } = server.address()
+  await listen()
   onTestFinished(stop)
   const endpoint = {
     url: `http://127.0.0.1:${port}/hook`,
@@ -30,7 +31,7 @@ export async function receiver(answer = () => 204) {
     requests,
     accepted: () => requests.filter(({ status }) => status >= 200 && status < 300),
     stop,
-    restart: () => listen(port),
+    restart: listen,
   }
   return endpoint
 }

@@ -1,5 +1,6 @@
 import { startKafka, startRegistry, type KafkaOptions } from '../../services/index.js'
-import { freePorts, HOST } from '../../services/processes.js'
+import { freePorts } from '../../services/ports.js'
+import { HOST } from '../../services/processes.js'
 import { startRedis } from '../../services/redis.js'
 import { Proxy } from './proxy.js'
 import { startRegistryGate } from './registry-gate.js'

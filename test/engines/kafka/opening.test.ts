@@ -5,12 +5,13 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest'
 import { Outage } from '../../../src/base/errors.js'
 import { openKafkaEngine } from '../../../src/engines/kafka/index.js'
 import { parseBrokers } from '../../../src/engines/kafka/settings.js'
+import { freePorts } from '../../services/ports.js'
 
 async function listening(onConnection?) {
   const server = createServer(onConnection).listen(0, '127.0.0.1')
   await once(server, 'listening')
   onTestFinished(() => void server.close())
-  return { server, brokers: [`127.0.0.1:${server.address().port}`] }
+  return { brokers: [`127.0.0.1:${server.address().port}`] }
 }
 
 describe('the list of brokers', () => {
@@ -33,8 +34,7 @@ describe('the list of brokers', () => {
 
 describe('opening the engine', () => {
   it('names a refused connection and an unknown host', async () => {
-    const { server, brokers } = await listening()
-    await once(server.close(), 'close')
+    const brokers = [`127.0.0.1:${(await freePorts(1))[0]}`]
     const unknown = Object.assign(new Error(), { code: 'ENOTFOUND', syscall: 'getaddrinfo' })
     const lookup = vi
       .spyOn(dns, 'lookup')
