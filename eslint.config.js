@@ -42,7 +42,7 @@ function importRules(folder, row) {
 }
 
 export default defineConfig(
-  globalIgnores(['dist', '.weir', '.cache']),
+  globalIgnores(['build', 'dist', '.weir', '.cache']),
   js.configs.recommended,
   ts.configs.recommended,
   { languageOptions: { globals: globals.node } },

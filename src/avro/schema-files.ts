@@ -1,12 +1,14 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
 import { basename, join, sep } from 'node:path'
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
-import stripJsonComments from 'strip-json-comments'
 import { messageOf, WeirError } from '../base/errors.js'
 import type { AvroType } from './avsc.js'
 import { parseExactly } from './json-text.js'
 import { parseType } from './parse-type.js'
 import { Names } from './stand-alone.js'
+
+const require = createRequire(import.meta.url)
 
 export interface SchemaText {
   /** Relative to the folder, with forward slashes. */
@@ -60,6 +62,8 @@ export function loadSchemaFiles(dir: string, texts = readSchemaTexts(dir)): Load
 }
 
 export function parseFile(path: string, text: string): unknown {
+  const { default: stripJsonComments } =
+    require('strip-json-comments') as typeof import('strip-json-comments')
   try {
     // Apache's parser allows comments. They become spaces, so positions stay.
     return parseExactly(stripJsonComments(text))

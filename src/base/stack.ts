@@ -1,9 +1,10 @@
 import { fileURLToPath } from 'node:url'
+import { CODE_FOLDER } from './package-files.js'
 
-const WEIR_FOLDER = fileURLToPath(new URL('..', import.meta.url))
+const WEIR_FOLDER = fileURLToPath(CODE_FOLDER)
 
 /** The `at …` lines of an error's stack. */
-export function framesOf(error: unknown): string[] {
+function framesOf(error: unknown): string[] {
   const stack = error instanceof Error ? (error.stack ?? '') : ''
   return stack
     .split('\n')
@@ -12,7 +13,7 @@ export function framesOf(error: unknown): string[] {
 }
 
 export function isWeirFrame(frame: string): boolean {
-  return frame.includes(WEIR_FOLDER) || frame.includes(new URL('..', import.meta.url).href)
+  return frame.includes(WEIR_FOLDER)
 }
 
 /** The lines of a stack that are in the user's own files. Columns are left out: loading TypeScript shifts them. */

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { WeirError } from '../base/errors.js'
 import { log } from '../base/log.js'
+import { PACKAGE_FOLDER } from '../base/package-files.js'
 import { addConsoleCommand } from './usage/console.js'
 import { addDataCommands } from './usage/data.js'
 import { addDlqCommands } from './usage/dlq.js'
@@ -13,7 +14,7 @@ import { addSchemaCommands } from './usage/schemas.js'
 // Usage is declared in usage/. A command's own module is imported when it is chosen,
 // so that none waits for another's libraries.
 
-const { version } = createRequire(import.meta.url)('../../package.json') as { version: string }
+const { version } = createRequire(PACKAGE_FOLDER)('./package.json') as { version: string }
 
 const weir = new Command('weir')
   .description('Run RxJS jobs on Apache Kafka, exactly once. Works on the project in the current folder.')
@@ -33,12 +34,16 @@ addConsoleCommand(weir)
 addSchemaCommands(weir)
 addProjectCommands(weir)
 
-try {
-  await weir.parseAsync()
-} catch (error) {
-  if (!(error instanceof WeirError)) throw error
-  log.error(error.message)
-  process.exitCode = 1
+async function main(): Promise<void> {
+  try {
+    await weir.parseAsync()
+  } catch (error) {
+    if (!(error instanceof WeirError)) throw error
+    log.error(error.message)
+    process.exitCode = 1
+  }
+  // A user's files may have opened connections that nothing will close.
+  process.stdout.write('', () => process.exit())
 }
-// A user's files may have opened connections that nothing will close.
-process.stdout.write('', () => process.exit())
+
+void main()

@@ -6,6 +6,7 @@ import type { HttpBindings } from '@hono/node-server'
 import { Hono, type Context } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import { getMimeType } from 'hono/utils/mime'
+import { CODE_FOLDER } from '../base/package-files.js'
 import type { Backends } from './backends.js'
 import type { Answer, Args } from './backend/messages.js'
 import { ownHostOnly, refuse, sameSiteOnly, strictHeaders, tokenOnly } from './guards.js'
@@ -70,7 +71,7 @@ function isArgs(value: unknown): value is Args {
 function assetFiles(): string[] {
   const require = createRequire(import.meta.url)
   const own = ['page', 'static'].flatMap((name) => {
-    const folder = fileURLToPath(new URL(name, import.meta.url))
+    const folder = fileURLToPath(new URL(`console/${name}`, CODE_FOLDER))
     return readdirSync(folder).map((file) => join(folder, file))
   })
   return [

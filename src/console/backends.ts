@@ -1,6 +1,7 @@
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { log } from '../base/log.js'
+import { CODE_FOLDER } from '../base/package-files.js'
 import type { Answer, Args, Call, Order, Reply } from './backend/messages.js'
 
 const EXIT_MS = 5000
@@ -60,7 +61,7 @@ export class Backends {
 }
 
 class Backend {
-  private readonly child = fork(new URL('backend/main.js', import.meta.url), {
+  private readonly child = fork(new URL('console/backend/main.js', CODE_FOLDER), {
     stdio: ['ignore', 2, 2, 'ipc'],
     env: { ...process.env, WEIR_CONSOLE_TOKEN: undefined },
   })

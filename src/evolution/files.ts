@@ -1,7 +1,8 @@
 // Pairs today's schema files with those of earlier commits. A schema is known by its name, wherever it is kept.
 import { isDeepStrictEqual } from 'node:util'
 import type { OtherSchema } from '../codecs/schema-files.js'
-import { problemsOf, type Level, type Problem, type Version } from './problems.js'
+import type { Level } from './levels.js'
+import { problemsOf, type Problem, type Version } from './problems.js'
 import { answersTo, shapeOf, type Shape } from './shapes.js'
 
 export interface FileSchema {

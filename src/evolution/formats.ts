@@ -14,7 +14,8 @@ import type { JsonSchemaDefinition } from '../declarations/schema.js'
 import type { RegistrySchema } from '../ports/registry.js'
 import { conflictsOf } from './conflicts.js'
 import { removal, type FileVerdict, type Revision } from './files.js'
-import { problemsOf, type Level, type Problem } from './problems.js'
+import type { Level } from './levels.js'
+import { problemsOf, type Problem } from './problems.js'
 
 const FORMATS = {
   AVRO: { title: 'Avro', parse: definitionOf, compare: conflictsOf },

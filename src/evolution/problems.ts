@@ -1,18 +1,7 @@
 // Judges a schema against its earlier versions, in the words of someone who has just changed it.
 import type { Conflict } from '../codecs/conflict.js'
 import { conflictsOf } from './conflicts.js'
-
-/** The registry's names. A transitive one counts every earlier version, and not only the last. */
-export const LEVELS = [
-  'FULL_TRANSITIVE',
-  'FULL',
-  'BACKWARD_TRANSITIVE',
-  'BACKWARD',
-  'FORWARD_TRANSITIVE',
-  'FORWARD',
-  'NONE',
-] as const
-export type Level = (typeof LEVELS)[number]
+import type { Level } from './levels.js'
 
 /** Backward: the new schema reads old records. Forward: subscribers on the old schema read new records. */
 export type Direction = 'backward' | 'forward'

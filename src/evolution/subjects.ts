@@ -3,7 +3,8 @@ import { messageOf, WeirError } from '../base/errors.js'
 import { isResolved, resolved, type Subject } from '../codecs/subjects.js'
 import type { ManagedRegistry, RegistrySchema, SubjectVersion } from '../ports/registry.js'
 import { problemsBetween } from './formats.js'
-import type { Level, Problem } from './problems.js'
+import type { Level } from './levels.js'
+import type { Problem } from './problems.js'
 
 export interface SubjectVerdict {
   readonly subject: string

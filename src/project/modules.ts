@@ -1,7 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { join, relative } from 'node:path'
-import type { createJiti, Jiti } from 'jiti'
+import type { Jiti } from 'jiti'
 import { messageOf, WeirError } from '../base/errors.js'
 import { userFrames } from '../base/stack.js'
 import { codePath } from './folder.js'
@@ -14,16 +13,12 @@ const UTF16_BOM = [0xff, 0xfe]
 
 let loader: Jiti | undefined
 
-function newLoader(): Jiti {
-  // An import would first scan all of its bundle for exports, which takes each thread longer than loading it.
-  const jiti = createRequire(import.meta.url)('jiti') as { createJiti: typeof createJiti }
-  return jiti.createJiti(import.meta.url, { nativeModules: ['weir-streams'] })
-}
-
 /** Imports a user's TypeScript or JavaScript file, with no build step. */
 export async function importFile(file: string, explain = errorIn): Promise<Record<string, unknown>> {
   try {
-    const jiti = (loader ??= newLoader())
+    const jiti = (loader ??= (await import('jiti')).createJiti(import.meta.url, {
+      nativeModules: ['weir-streams'],
+    }))
     const bytes = readFileSync(file)
     if (bytes[0] !== UTF16_BOM[0] || bytes[1] !== UTF16_BOM[1]) return exportsOf(await jiti.import(file))
     const source = new TextDecoder('utf-16').decode(bytes)

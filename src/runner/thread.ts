@@ -1,5 +1,6 @@
 import { SHARE_ENV, Worker } from 'node:worker_threads'
 import { messageOf, Outage, WeirError } from '../base/errors.js'
+import { CODE_FOLDER } from '../base/package-files.js'
 import { userFrames } from '../base/stack.js'
 import { noStatus, type HostStatus } from './host-status.js'
 import type { WorkerApi } from './worker-main.js'
@@ -51,7 +52,7 @@ export class Thread {
 
   /** `crashed` hears of an error that nothing caught, such as a promise that a job left rejected. */
   constructor(crashed: (crash: Crash) => void) {
-    this.worker = new Worker(new URL('./worker.cjs', import.meta.url), {
+    this.worker = new Worker(new URL('runner/worker-main.js', CODE_FOLDER), {
       workerData: this.whereabouts,
       env: SHARE_ENV,
     })

@@ -25,7 +25,7 @@ export interface CampaignOptions {
 export async function runSeeds(folder: string, options: CampaignOptions): Promise<boolean> {
   const { faults, session, kafka } = options
   const weights = weightsOf(options.only, options.without)
-  const project = makeProject(join(folder, 'project'))
+  const project = await makeProject(join(folder, 'project'))
   const startedAt = Date.now()
   const outcomes = new Map<number, Outcome>()
   let services = await startServices('tests', kafka)
@@ -63,7 +63,7 @@ export async function runMutations(
   names: string[],
   { seed, session }: { seed: number; session: number },
 ): Promise<boolean> {
-  const projects = names.map((name) => makeProject(join(folder, name), MUTATIONS[name]))
+  const projects = await Promise.all(names.map((name) => makeProject(join(folder, name), MUTATIONS[name])))
   const services = await startServices('tests')
   let all = true
   try {

@@ -85,7 +85,7 @@ describe('the checker', () => {
 describe('a mutation', () => {
   it.each(Object.keys(MUTATIONS))('of %s still applies to the build', (name) => {
     for (const edit of MUTATIONS[name].edits) {
-      const source = readFileSync(new URL(`../../dist/${edit.file}`, import.meta.url), 'utf8')
+      const source = readFileSync(new URL(`../../build/${edit.file}`, import.meta.url), 'utf8')
       expect(mutate(source, edit)).not.toBe(source)
     }
   })

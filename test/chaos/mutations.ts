@@ -1,7 +1,7 @@
 import type { Kind } from './checker.js'
 
 interface Edit {
-  /** In dist/. */
+  /** In build/. */
   file: string
   find: string
   put: string
@@ -61,6 +61,6 @@ export function mutate(source: string, { file, find, put }: Edit): string {
   const parts = source.split(find)
   if (parts.length === 2) return parts.join(put)
   throw new Error(
-    `A mutation no longer applies: dist/${file} has "${find}" ${parts.length - 1} times. Update test/chaos/mutations.ts.`,
+    `A mutation no longer applies: build/${file} has "${find}" ${parts.length - 1} times. Update test/chaos/mutations.ts.`,
   )
 }

@@ -1,5 +1,5 @@
 // Opens a folder again while a large write to it is under way, in one thread. Prints how many writes it then holds.
-import { Store } from '../../dist/engines/embedded/store.js'
+import { Store } from '../../build/engines/embedded/store.js'
 
 const dir = process.argv[2]
 const store = new Store(dir)

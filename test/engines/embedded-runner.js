@@ -2,8 +2,8 @@
 import { writeSync } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { parentPort } from 'node:worker_threads'
-import { openEmbeddedEngine } from '../../dist/engines/embedded/index.js'
-import { BatchWriter } from '../../dist/records/batch-writer.js'
+import { openEmbeddedEngine } from '../../build/engines/embedded/index.js'
+import { BatchWriter } from '../../build/records/batch-writer.js'
 
 const [dir, name, sessionTimeoutMs] = process.argv.slice(2)
 const report = (what) => (parentPort ? parentPort.postMessage(what) : writeSync(1, `${what}\n`))

@@ -1,8 +1,8 @@
 // Commits a count to a log and to a compacted table for ever, and prints each count that was acknowledged.
 import { writeSync } from 'node:fs'
 import { open } from 'lmdb'
-import { openEmbeddedEngine } from '../../dist/engines/embedded/index.js'
-import { BatchWriter } from '../../dist/records/batch-writer.js'
+import { openEmbeddedEngine } from '../../build/engines/embedded/index.js'
+import { BatchWriter } from '../../build/records/batch-writer.js'
 
 const [dir, name] = process.argv.slice(2)
 

@@ -13,7 +13,7 @@ async function opened(release, name) {
   for (const folder of ['jobs', 'schemas']) rmSync(join(project.dir, folder), { recursive: true })
   copyProject(name, project.dir)
   unpackFiles(set, data)
-  expect(jsonLines(await recordsIn(data, join(ROOT, 'dist')))).toBe(
+  expect(jsonLines(await recordsIn(data, join(ROOT, 'build')))).toBe(
     readFileSync(join(set, 'records.jsonl'), 'utf8'),
   )
   return {

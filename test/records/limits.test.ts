@@ -10,7 +10,7 @@ import { stored } from './stored.js'
 
 const OPEN_BATCH = `
   import { buffer } from 'node:stream/consumers'
-  import { committedSlice } from './dist/engines/kafka/reading/committed-slice.js'
+  import { committedSlice } from './build/engines/kafka/reading/committed-slice.js'
   const records = await buffer(process.stdin)
   const before = process.resourceUsage().maxRSS
   try {

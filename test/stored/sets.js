@@ -38,11 +38,11 @@ export const packFiles = (data, set) =>
 export const unpackFiles = (set, data) =>
   convert(join(set, 'files'), data, (name) => name.slice(0, -3), brotliDecompressSync)
 
-/** Every record in a data folder, as the build in `dist` reads it. Keys, values and headers are base64. */
-export async function recordsIn(data, dist) {
-  const { openEmbeddedEngine } = await import(join(dist, 'engines/embedded/index.js'))
-  const { rangesOf, scan } = await import(join(dist, 'ports/scan.js'))
-  const { Store } = await import(join(dist, 'engines/embedded/store.js'))
+/** Every record in a data folder, as the modules in `build` read it. Keys, values and headers are base64. */
+export async function recordsIn(data, build) {
+  const { openEmbeddedEngine } = await import(join(build, 'engines/embedded/index.js'))
+  const { rangesOf, scan } = await import(join(build, 'ports/scan.js'))
+  const { Store } = await import(join(build, 'engines/embedded/store.js'))
   const store = new Store(join(data, 'embedded'))
   const topics = Array.from(store.range(['topic', ''], ['topic', '\uffff']), ({ key }) => key[1])
   await store.close()

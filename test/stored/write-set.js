@@ -106,7 +106,7 @@ for (const project of projects.length > 0 ? projects : Object.keys(HISTORIES)) {
   packFiles(join(dir, '.weir'), set)
   writeFileSync(
     join(set, 'records.jsonl'),
-    jsonLines(await recordsIn(join(dir, '.weir'), join(root, 'dist'))),
+    jsonLines(await recordsIn(join(dir, '.weir'), join(root, 'build'))),
   )
   rmSync(dir, { recursive: true })
 }

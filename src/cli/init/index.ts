@@ -12,6 +12,7 @@ import { dirname, join, relative, resolve, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { messageOf, WeirError } from '../../base/errors.js'
 import { log } from '../../base/log.js'
+import { PACKAGE_FOLDER } from '../../base/package-files.js'
 import { writeTypes } from '../../codecs/typegen/index.js'
 import { ignoreClosedOutput, print } from '../output.js'
 import { completeManifest } from './manifest.js'
@@ -26,7 +27,7 @@ interface Outcome {
   readonly status: 'created' | 'extended' | 'kept'
 }
 
-const ROOT = resolve(fileURLToPath(new URL('../../..', import.meta.url)))
+const ROOT = resolve(fileURLToPath(PACKAGE_FOLDER))
 const TEMPLATE = join(ROOT, 'template')
 const TYPES = 'schemas/index.ts'
 

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander'
-import { LEVELS, type Level } from '../../evolution/problems.js'
+import { LEVELS, type Level } from '../../evolution/levels.js'
 import type { ChangeOptions } from '../schema-changes.js'
 import { command } from './command.js'
 

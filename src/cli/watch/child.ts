@@ -8,4 +8,4 @@ function stop(): void {
 
 if (process.connected) process.once('disconnect', stop)
 else stop()
-await import('../main.js')
+void import('../main.js')

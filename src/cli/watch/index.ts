@@ -4,6 +4,7 @@ import { relative } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { messageOf } from '../../base/errors.js'
 import { log, warnRarely } from '../../base/log.js'
+import { CODE_FOLDER } from '../../base/package-files.js'
 import { interruptible } from '../interruption.js'
 import { Sources } from './sources.js'
 
@@ -53,7 +54,7 @@ async function nextChange(
 }
 
 function startRunner(args: readonly string[]) {
-  const child = fork(new URL('./child.js', import.meta.url), args)
+  const child = fork(new URL('cli/watch/child.js', CODE_FOLDER), args)
   let stopping = false
   const exited = once(child, 'exit').then(([code]) => {
     if (!stopping) log.info(`the runner has ${code === 0 ? 'finished' : 'failed'}: waiting for a change`)

@@ -128,7 +128,7 @@ export class Bench {
 
 /** Returns whether `measure` met its goal and the job's output was right. */
 export async function onBench(folder: string, measure: (bench: Bench) => Promise<boolean>): Promise<boolean> {
-  const project = makeProject(join(folder, 'project'))
+  const project = await makeProject(join(folder, 'project'))
   const services = await startServices('speed')
   const bench = new Bench(new Stage(services, project, join(folder, 'run'), {}))
   const { stage } = bench
