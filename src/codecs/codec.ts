@@ -27,9 +27,10 @@ export class Codec<T> implements Encoder {
 
   constructor(
     channel: Channel,
-    private readonly registry: Registry,
-    private readonly writers: WriterSchemas,
+    registry: Registry,
+    writers: WriterSchemas,
     plainKeys: Keys,
+    private readonly idOf: (subject: Subject) => Promise<number>,
   ) {
     const { schema, keyFormat } = channel
     this.format = formatOf(schema)
@@ -88,11 +89,7 @@ export class Codec<T> implements Encoder {
 
   private async findIds(): Promise<void> {
     const ids = []
-    for (const subject of this.subjects) {
-      const [id, schema] = await enlist(this.registry, subject)
-      this.writers.learn(id, schema)
-      ids.push(id)
-    }
+    for (const subject of this.subjects) ids.push(await this.idOf(subject))
     this.ids = ids
   }
 }
@@ -102,6 +99,8 @@ export class Codecs {
   private readonly codecs = new Map<Channel, Codec<unknown>>()
   private readonly writers: WriterSchemas
   private readonly plainKeys: Keys
+  /** A channel that is declared inside a job's `run` is another object in each task. */
+  private readonly ids = new Map<string, Promise<number>>()
 
   constructor(private readonly registry: Registry) {
     this.writers = new WriterSchemas(registry)
@@ -110,13 +109,25 @@ export class Codecs {
 
   of<T>(channel: Channel<string, T>): Codec<T> {
     let codec = this.codecs.get(channel)
-    if (!codec)
-      this.codecs.set(channel, (codec = new Codec(channel, this.registry, this.writers, this.plainKeys)))
+    if (!codec) {
+      codec = new Codec(channel, this.registry, this.writers, this.plainKeys, (subject) => this.idOf(subject))
+      this.codecs.set(channel, codec)
+    }
     return codec as Codec<T>
   }
 
   /** A record's key as text. With no channel, it is UTF-8 or Avro. May throw `Pending`. */
   decodeKey(bytes: Buffer, start: number, end: number, channel?: Channel): string {
     return (channel ? this.of(channel).keys : this.plainKeys).decode(bytes, start, end)
+  }
+
+  private idOf(subject: Subject): Promise<number> {
+    const identity = JSON.stringify(subject)
+    let id = this.ids.get(identity)
+    if (id) return id
+    id = enlist(this.registry, subject).then(([id, schema]) => (this.writers.learn(id, schema), id))
+    this.ids.set(identity, id)
+    id.catch(() => this.ids.delete(identity))
+    return id
   }
 }

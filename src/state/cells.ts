@@ -50,11 +50,15 @@ export class Cells {
     return this.heap.length + this.index.byteLength
   }
 
-  clear(): void {
-    this.heap = new ByteWriter(4096)
+  /** Keeps its buffers if they suit `budget`: making large ones again and again sets off full garbage collections. */
+  clear(budget = 0): void {
+    if (budget > 0 && this.index.byteLength < budget / 2 && this.bytesUsed < budget * 2) this.index.fill(0)
+    else {
+      this.heap = new ByteWriter(4096)
+      this.index = new Int32Array(2 << FIRST_INDEX_BITS)
+      this.shift = 32 - FIRST_INDEX_BITS
+    }
     this.heap.length = FIRST
-    this.index = new Int32Array(2 << FIRST_INDEX_BITS)
-    this.shift = 32 - FIRST_INDEX_BITS
     this.count = this.garbage = 0
   }
 

@@ -245,7 +245,7 @@ export class State {
         else if (flags & ON_DISK) cells.discard(cell)
       })
     }
-    cells.clear()
+    cells.clear(budget)
     this.lacking.length = 0
     this.complete = false
     this.lastSpace = -1
