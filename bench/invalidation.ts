@@ -14,6 +14,8 @@ const NAME = `${PREFIX}invalidation`
 const GOAL = 0.5
 const PIPELINE = 1000
 const IN_FLIGHT = 4
+/** A cached value always has a time to live. */
+const FILL = `for _, key in ipairs(KEYS) do redis.call('SET', key, 'a menu', 'EX', 3600) end`
 
 const { values: options } = parseArgs({
   options: {
@@ -54,7 +56,7 @@ async function redisCpuSeconds(): Promise<number> {
 /** Fills Redis, runs one side, and checks that no key is left. Returns its keys a second. */
 async function measure(label: string, side: () => Promise<{ workingSeconds: number; cpuSeconds: number }>) {
   await redis.flushall()
-  await overKeys((keys) => redis.mset(keys.flatMap((key) => [key, 'a menu'])).then(() => 0))
+  await overKeys((keys) => redis.eval(FILL, keys.length, keys).then(() => 0))
   const before = await redisCpuSeconds()
   const { workingSeconds, cpuSeconds } = await side()
   const redisSeconds = (await redisCpuSeconds()) - before

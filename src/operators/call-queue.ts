@@ -14,6 +14,8 @@ import type { Step, Timers, Unit } from './step.js'
 /** A task takes no more input while an operator has this many messages unfinished. */
 const MOST_QUEUED = 10_000
 const MOST_LOTS = 200
+/** Lots all get in line at once, so only their number shows a backlog. */
+const BACKLOG_LOTS = 10
 const OUTAGE_WAIT_MS = { least: 100, most: 10_000 }
 
 export interface CallHandlers<M, Result> {
@@ -83,7 +85,7 @@ export class CallQueue<M extends Message, Result> implements AttemptHost<M, Resu
         return awaitsCommit()
       },
       get behind() {
-        return log.hasReady
+        return log.hasReady || (inLots && log.size > BACKLOG_LOTS)
       },
       get calling() {
         return !inLots && calls.inFlight > 0
