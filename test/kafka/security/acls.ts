@@ -1,7 +1,11 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { AclOperationTypes, AclPermissionTypes, AclResourceTypes, ResourcePatternTypes } from 'kafkajs'
-import { expect, it } from 'vitest'
+import { expect, it, onTestFinished } from 'vitest'
+import { Cluster } from '../../../src/engines/kafka/cluster.js'
+import { LostMarkers } from '../../../src/engines/kafka/lost-markers.js'
+import { Pool } from '../../../src/engines/kafka/network/pool.js'
+import { parseBrokers } from '../../../src/engines/kafka/settings.js'
 import { config } from '../../runner/scenarios.js'
 import { eventually } from '../../support/connection.js'
 import { ROOT } from '../../support/project.js'
@@ -93,6 +97,17 @@ export function aclScenarios({ kafka, at }) {
   it('let a publisher publish', async () => {
     const project = await allowedOnly(ofPublisher)
     expect(await project.publishAs(project.user, 'a')).toMatchObject({ code: 0 })
+  })
+
+  it('name Alter on the cluster, with the partition and the outcome, when a lost marker needs it', async () => {
+    const { user: username, name } = await allowedOnly(ofJob)
+    const pool = new Pool({ brokers: at.bare, sasl: { mechanism: 'plain', username, password: PASSWORD } })
+    onTestFinished(() => pool.close())
+    const markers = new LostMarkers(new Cluster(pool, parseBrokers(at.bare)))
+    const open = { topic: name('input'), partition: 0, producerId: 1n, epoch: 0, coordinatorEpoch: 0 }
+    await expect(markers.write(pool, 'weir.any', open, 'abort')).rejects.toThrow(
+      new RegExp(`abort marker.*${open.topic}.*must allow Alter on the cluster`),
+    )
   })
 
   async function expectNamed(all, missing, attempt) {
