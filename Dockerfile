@@ -1,5 +1,5 @@
 # Runs the project in this folder. In a project of your own, use this file and .dockerignore as they are.
-FROM node:24 AS build
+FROM node:26 AS build
 WORKDIR /app
 COPY . .
 RUN npm ci && npm prune --omit=dev --ignore-scripts
@@ -7,7 +7,7 @@ RUN ln -s "$(node -p "path.join(require.resolve('weir-streams/package.json'), '.
 # The runner cannot write to /app, so generated types must be up to date.
 RUN if find schemas | grep -qE '[.](avsc|proto|schema.json)$'; then node weir schemas types; fi
 
-FROM node:24-slim
+FROM node:26-slim
 ENV NODE_ENV=production WEIR_DATA=/data
 WORKDIR /app
 COPY --from=build /app .

@@ -51,5 +51,17 @@ export default defineConfig(
     extends: [ts.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
+  {
+    files: ['test/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: 'ExpressionStatement > CallExpression[callee.object.name="fc"]',
+          message: 'Await it, or the test ends before its property is checked.',
+        },
+      ],
+    },
+  },
   LAYERS.flatMap((folders, row) => folders.flatMap((folder) => importRules(folder, row))),
 )

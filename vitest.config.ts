@@ -9,6 +9,8 @@ export default defineConfig({
   test: {
     testTimeout: 30_000,
     hookTimeout: 60_000,
+    // A test that starts would clear the mocks of those that run beside it.
+    clearMocks: false,
     projects: [
       {
         extends: true,

@@ -16,15 +16,15 @@ export async function javaArguments(mainClass: string, args: string[], jvm: stri
 async function compile(): Promise<string> {
   const libraries = await fetchArtifacts(`kafka-streams-${KAFKA_VERSION}`, [
     { id: `org.apache.kafka:kafka-streams:${KAFKA_VERSION}` },
-    { id: 'org.apache.avro:avro:1.12.0' },
-    { id: 'org.slf4j:slf4j-api:1.7.36' },
-    { id: 'org.slf4j:slf4j-simple:1.7.36' },
+    { id: 'org.apache.avro:avro:1.12.2' },
+    { id: 'org.slf4j:slf4j-api:2.0.20' },
+    { id: 'org.slf4j:slf4j-simple:2.0.20' },
   ])
   const jars = join(libraries, '*')
   const files = (await readdir(sourceFolder)).map((name) => join(sourceFolder, name))
   const sources = await Promise.all(files.map((file) => readFile(file, 'utf8')))
   const classes = await cached('bench', [jars, ...sources].join(), (folder) =>
-    run('javac', ['--release', '17', '-cp', jars, '-d', folder, ...files]),
+    run('javac', ['--release', '25', '-cp', jars, '-d', folder, ...files]),
   )
   return [classes, jars].join(delimiter)
 }

@@ -12,7 +12,7 @@ export async function startDelay(brokers: string, ms: number) {
 
   function relay(from: Socket, to: Socket, visit?: (chunk: Buffer) => void): void {
     sockets.add(from)
-    from.on('data', (chunk) => {
+    from.on('data', (chunk: Buffer) => {
       visit?.(chunk)
       setTimeout(() => to.write(chunk), ms / 2)
     })

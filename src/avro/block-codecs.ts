@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module'
+import { crc32 } from 'node:zlib'
 import { ByteWriter } from '../records/byte-writer.js'
 import { inflate, TooLarge, unsnappy, unzstd } from '../records/decompress.js'
 
@@ -24,7 +25,6 @@ export const BLOCK_CODECS = new Map<string, BlockCodec>([
 ])
 
 function checkedSnappy(stored: Buffer, most: number): Buffer {
-  const { crc32 } = require('@node-rs/crc32') as typeof import('@node-rs/crc32')
   const bytes = unsnappy(stored.subarray(0, -CHECKSUM_BYTES), most)
   if (crc32(bytes) !== stored.readUInt32BE(stored.length - CHECKSUM_BYTES))
     throw new Error("a block's checksum is wrong")
@@ -50,7 +50,7 @@ function bunzip2(stored: Buffer, most: number): Buffer {
 
 async function unxz(stored: Buffer, most: number): Promise<Buffer> {
   const { XzReadableStream } = require('xz-decompress') as typeof import('xz-decompress')
-  const input = new Blob([stored]).stream() as ReadableStream<Uint8Array>
+  const input = ReadableStream.from([stored])
   const out = new ByteWriter()
   for await (const chunk of new XzReadableStream(input) as AsyncIterable<Uint8Array>) {
     if (out.length + chunk.length > most) throw new TooLarge(most)

@@ -1,4 +1,3 @@
-import { groupBy } from '../base/group-by.js'
 import { explainKey, type Explanation, type KeyFact } from '../admin/why.js'
 import { summaryOf } from '../admin/why-summary.js'
 import { stringifyJson } from '../avro/json-text.js'
@@ -21,9 +20,9 @@ export async function why(name: string, key: string, options: JobOptions): Promi
 function sentences(job: string, key: string, found: Explanation): string[] {
   const { facts, deadLetters, deadLetterCount } = found
   const lines = summaryOf(job, key, found)
-  for (const [step, own] of groupBy(facts, (fact) => fact.step)) {
+  for (const [step, own] of Map.groupBy(facts, (fact) => fact.step)) {
     lines.push('', `${step}:`)
-    for (const [kind, alike] of groupBy(own, (fact) => fact.kind)) {
+    for (const [kind, alike] of Map.groupBy(own, (fact) => fact.kind)) {
       // The first in line holds up the rest, but the last windows are the current ones.
       lines.push(
         ...(kind === 'row' ? alike.slice(-MOST_ALIKE) : alike.slice(0, MOST_ALIKE)).flatMap(factLines),

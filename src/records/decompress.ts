@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module'
 import zlib from 'node:zlib'
 import { BadRecord } from '../base/errors.js'
-import { lz4Frames, zstdFrames } from './frames.js'
+import { lz4Frames } from './lz4-frames.js'
 
 export type Expand = (bytes: Buffer, most: number) => Buffer
 
@@ -16,22 +16,17 @@ const XERIAL_MAGIC = Buffer.from('82534e4150505900', 'hex')
 const XERIAL_HEADER_BYTES = 16
 /** At best, three bytes stand for 64. */
 const BEST_SNAPPY_RATIO = 22
-/** The zstd library's own default, which its highest level reaches. */
-const LARGEST_ZSTD_WINDOW = 128 * 2 ** 20
-/** fzstd moves its whole window after each block. This much takes about a second. */
-const MOST_BYTES_MOVED = 8 * 2 ** 30
+/** zstd allows a window of 128 MB, which its highest level reaches. */
+const TOO_LARGE_CODES: unknown[] = ['ERR_BUFFER_TOO_LARGE', 'ZSTD_error_frameParameter_windowTooLarge']
 
 // Each library is loaded when its codec is first met.
 const require = createRequire(import.meta.url)
 let snappy: typeof import('snappy') | undefined
 let lz4: typeof import('lz4-napi') | undefined
-let fzstd: typeof import('fzstd') | undefined
-
-/** Node has zstd of its own from version 22.15. */
-const { zstdDecompressSync } = zlib as { zstdDecompressSync?: typeof zlib.gunzipSync }
 
 export const gunzip: Expand = (bytes, most) => withZlib(zlib.gunzipSync, bytes, most)
 export const inflate: Expand = (bytes, most) => withZlib(zlib.inflateRawSync, bytes, most)
+export const unzstd: Expand = (bytes, most) => withZlib(zlib.zstdDecompressSync, bytes, most)
 
 /** Java's Kafka client wraps its blocks in the xerial framing; everything else writes one raw block. */
 export const unsnappy: Expand = (bytes, most) => {
@@ -49,28 +44,15 @@ export const unlz4: Expand = (bytes, most) => {
   return joined(frames.map((frame) => decompressFrameSync(frame.bytes)))
 }
 
-export const unzstd: Expand = (bytes, most) => {
-  const chunks: Buffer[] = []
-  let [size, moved] = [0, 0]
-  const add = (chunk: Uint8Array): void => {
-    if ((size += chunk.length) > most) throw new TooLarge(most)
-    if (chunk.length > 0) chunks.push(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length))
-  }
-  for (const { bytes: frame, windowBytes, blocks } of zstdFrames(bytes)) {
-    if (windowBytes > LARGEST_ZSTD_WINDOW) throw new TooLarge(most)
-    if (zstdDecompressSync) add(withZlib(zstdDecompressSync, frame, most, most - size))
-    else if ((moved += windowBytes * blocks) > MOST_BYTES_MOVED)
-      throw new BadRecord('its zstd window is too large for so many blocks. Node 22.15 or later can read it')
-    else new (fzstd ??= require('fzstd') as typeof import('fzstd')).Decompress(add).push(frame, true)
-  }
-  return joined(chunks)
-}
-
-function withZlib(expand: typeof zlib.gunzipSync, bytes: Buffer, most: number, room = most): Buffer {
+function withZlib(
+  expand: (bytes: Buffer, options: { maxOutputLength: number }) => Buffer,
+  bytes: Buffer,
+  most: number,
+): Buffer {
   try {
-    return expand(bytes, { maxOutputLength: Math.max(room, 1) })
+    return expand(bytes, { maxOutputLength: most })
   } catch (error) {
-    throw (error as NodeJS.ErrnoException).code === 'ERR_BUFFER_TOO_LARGE' ? new TooLarge(most) : error
+    throw TOO_LARGE_CODES.includes((error as NodeJS.ErrnoException).code) ? new TooLarge(most) : error
   }
 }
 

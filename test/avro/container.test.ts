@@ -1,5 +1,5 @@
 import { deflateRawSync } from 'node:zlib'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { ByteStream } from '../../src/avro/byte-stream.js'
 import { ContainerReader, MAX_BLOCK_BYTES } from '../../src/avro/container-reader.js'
@@ -23,7 +23,7 @@ function fileOf(blocks) {
 
 test('reads back what it wrote, however the bytes arrive', () =>
   fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.array(fc.array(fc.string({ unit: 'grapheme' }))),
       fc.integer({ min: 1, max: 50 }),
       async (blocks, size) => {

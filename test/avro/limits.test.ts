@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { readFramed, schemaIdOf } from '../../src/avro/framing.js'
 import { parseType } from '../../src/avro/parse-type.js'
@@ -43,7 +43,7 @@ test('nesting is limited in a field that the reader skips, and in a record that 
   expect(() => readFramed(parseType(record({ next: 'R' })), deep, 0, 5)).toThrow('nested more than 1000')
 })
 
-test('any bytes give a value or a BadRecord, whatever lies beyond their end', () => {
+test('any bytes give a value or a BadRecord, whatever lies beyond their end', async () => {
   const branches = [
     ...['null', 'boolean', 'int', 'long', 'float', 'double', 'string', 'R', list('R')],
     { type: 'map', values: 'long' },
@@ -78,6 +78,6 @@ test('any bytes give a value or a BadRecord, whatever lies beyond their end', ()
   const property = fc.property(inputs, fc.constantFrom(...readers), (bytes, reader) => {
     expect(outcome(reader, bytes, 0)).toStrictEqual(outcome(reader, bytes, 0xff))
   })
-  fc.assert(property, { seed: 11, numRuns: 4000 })
+  await fc.assert(property, { seed: 11, numRuns: 4000 })
   expect(values).toBeGreaterThan(200)
 })

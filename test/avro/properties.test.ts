@@ -1,5 +1,5 @@
 import avsc from 'avsc'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { parseType } from '../../src/avro/parse-type.js'
@@ -24,8 +24,7 @@ const everything = record({
   last: 'int',
 })
 const values = valuesOf(parseType(everything))
-const check = (arbitrary, run, numRuns = 300) =>
-  fc.assert(fc.asyncProperty(arbitrary, run), { seed: 3, numRuns })
+const check = (arbitrary, run, numRuns = 300) => fc.assert(fc.property(arbitrary, run), { seed: 3, numRuns })
 
 test('writes what stock avsc reads and writes', async () => {
   const stock = avsc.Type.forSchema(everything)

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import ts from 'typescript'
 import { onTestFinished } from 'vitest'
 import { Codecs } from '../../src/codecs/codec.js'
@@ -78,8 +78,8 @@ export function compileErrors(files) {
     strict: true,
     noEmit: true,
     skipLibCheck: true,
-    target: ts.ScriptTarget.ES2023,
-    lib: ['lib.es2023.d.ts'],
+    target: ts.ScriptTarget.ES2025,
+    lib: ['lib.es2025.d.ts'],
     module: ts.ModuleKind.Preserve,
     types: ['node'],
     typeRoots: [resolve('node_modules/@types')],

@@ -1,12 +1,12 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { KeyMap } from '../../src/base/key-map.js'
 import { PROPERTY } from '../support/events.js'
 
-test('does what a Map does, through growth and deletes', () => {
+test('does what a Map does, through growth and deletes', async () => {
   const key = fc.oneof(fc.nat(60).map(String), fc.string({ unit: 'binary', maxLength: 2 }))
   const changes = fc.array(fc.tuple(key, fc.option(fc.nat(), { freq: 3 })), { maxLength: 300, size: 'max' })
-  fc.assert(
+  await fc.assert(
     fc.property(changes, (list) => {
       const [map, model] = [new KeyMap(), new Map()]
       for (const [key, value] of list) {

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { fromPubSub, toPubSub } from 'weir-streams/pubsub'
 import { fromRedisChannel, fromRedisStream, toRedisStream } from 'weir-streams/redis'
@@ -52,9 +52,9 @@ test.each([
   [() => toRedisStream({ stream: 's', field: 'key' }), /other than 'key'/],
 ])('a bad option is refused: %#', (declare, message) => expect(declare).toThrow(message))
 
-test('stream ids are ordered by both their numbers', () => {
+test('stream ids are ordered by both their numbers', async () => {
   const part = fc.oneof(fc.bigInt(0n, 11n), fc.bigInt(0n, 2n ** 64n - 1n))
-  fc.assert(
+  await fc.assert(
     fc.property(part, part, part, part, (a, b, c, d) => {
       expect(isBefore(`${a}-${b}`, `${c}-${d}`)).toBe(a < c || (a === c && b < d))
     }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
 import { foldInto, job, table } from 'weir-streams'
 import { invalidate, memoryCache } from 'weir-streams/cache'
@@ -70,7 +70,7 @@ test("a table's old keys are remembered across a restart, a rewind of its owner 
 
 test('in any order of arrival, a new version invalidates the keys of the latest before it', async () => {
   const order = fc.shuffledSubarray([1, 2, 3, 4, 5], { minLength: 2 })
-  const property = fc.asyncProperty(order, async (versions) => {
+  const property = fc.property(order, async (versions) => {
     const { cache, taken } = watchedCache()
     const t = await testJob(overRows(cache), { partitions: 1 })
     for (const version of versions) await t.send(rows, event('a', version))

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { Settled } from '../../src/admin/settled.js'
 import { parseTime } from '../../src/base/time.js'
@@ -22,7 +22,7 @@ test('a perRegion job needs a region, and an empty filter is refused', async () 
   expect(empty).toMatchObject({ code: 1, stderr: expect.stringContaining('must not be empty') })
 })
 
-test('settled ranges agree with a set of offsets, across blocks', () => {
+test('settled ranges agree with a set of offsets, across blocks', async () => {
   const offset = fc.integer({ min: 16_360, max: 16_410 })
   const property = fc.property(fc.array(fc.tuple(offset, fc.nat(8))), offset, (ranges, asked) => {
     const settled = new Settled('id')
@@ -31,7 +31,7 @@ test('settled ranges agree with a set of offsets, across blocks', () => {
     while (ranges.some(([from, length]) => open >= from && open < from + length)) open++
     expect([settled.nextOpen(0, asked), settled.nextOpen(1, asked)]).toEqual([open, asked])
   })
-  fc.assert(property, { seed: 1, numRuns: 500 })
+  await fc.assert(property, { seed: 1, numRuns: 500 })
 })
 
 test('a time is a duration back or ISO, and local without a zone', () => {

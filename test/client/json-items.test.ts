@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { BadRecord } from '../../src/base/errors.js'
@@ -31,7 +31,7 @@ const layouts = [
   (values) => `[\n${values.map((value) => JSON.stringify(value)).join(',\n')}\n]`,
 ]
 
-it('finds the same values in any layout, with any line ends, however the input is cut', () => {
+it('finds the same values in any layout, with any line ends, however the input is cut', async () => {
   const tricky = fc.string({ unit: fc.constantFrom(...'{}[]",:\\\n é') })
   const values = fc.array(fc.dictionary(tricky, fc.oneof(tricky, fc.jsonValue({ maxDepth: 3 }))), {
     maxLength: 4,
@@ -50,7 +50,7 @@ it('finds the same values in any layout, with any line ends, however the input i
       expect(found.map(([line]) => line)).toEqual(itemsOf(layout(given)).map(([line]) => line))
     },
   )
-  fc.assert(property, { seed: 6, numRuns: 300 })
+  await fc.assert(property, { seed: 6, numRuns: 300 })
 })
 
 it('keeps a broken line from swallowing the ones after it', () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { avro, jsonSchema, oneOf, protobuf } from 'weir-streams'
 import { z } from 'zod'
@@ -89,7 +89,7 @@ describe('Protobuf', () => {
     const long = fc
       .tuple(fc.bigInt(-(2n ** 63n), 2n ** 63n - 1n), fc.bigInt(0n, 63n))
       .map(([n, by]) => n >> by)
-    const property = fc.asyncProperty(long, async (n) => {
+    const property = fc.property(long, async (n) => {
       const values = [n, n, n, BigInt.asUintN(64, n), BigInt.asUintN(64, n)]
       const narrowed = values.map((value) => (Number.isSafeInteger(Number(value)) ? Number(value) : value))
       const [a, b, c, d, e] = narrowed
@@ -240,21 +240,17 @@ test.each([
     const outcome = (attempt) =>
       attempt().catch((error) => (expect(error).toBeInstanceOf(BadRecord), 'refused'))
     const seen = new Set()
-    const property = fc.asyncProperty(
-      edits,
-      fc.option(fc.nat(sound.length), { freq: 2 }),
-      async (edits, cut) => {
-        const bytes = Buffer.from(sound)
-        for (const [at, byte] of edits) bytes[at] = byte
-        const damaged = bytes.subarray(0, cut ?? undefined)
-        const alone = await outcome(() => read(Buffer.from(damaged)))
-        const padded = Buffer.concat([sound, damaged, sound])
-        expect(
-          await outcome(async () => codec.decode(padded, sound.length, sound.length + damaged.length)),
-        ).toEqual(alone)
-        seen.add(alone === 'refused')
-      },
-    )
+    const property = fc.property(edits, fc.option(fc.nat(sound.length), { freq: 2 }), async (edits, cut) => {
+      const bytes = Buffer.from(sound)
+      for (const [at, byte] of edits) bytes[at] = byte
+      const damaged = bytes.subarray(0, cut ?? undefined)
+      const alone = await outcome(() => read(Buffer.from(damaged)))
+      const padded = Buffer.concat([sound, damaged, sound])
+      expect(
+        await outcome(async () => codec.decode(padded, sound.length, sound.length + damaged.length)),
+      ).toEqual(alone)
+      seen.add(alone === 'refused')
+    })
     await fc.assert(property, { seed: 7, numRuns: 400 })
     expect(seen.size).toBe(2)
   },

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { TablePages } from '../../src/admin/table-pages.js'
 import { layOut } from '../../src/console/page/layout.js'
@@ -28,7 +28,7 @@ test.each([
   const model = new Map()
   const change = fc.tuple(fc.stringMatching(/^[ab1é]{1,4}$/), fc.option(fc.nat(9), { freq: 4 }))
 
-  for (const changes of fc.sample(fc.array(change, { minLength: 80, maxLength: 80 }), {
+  for (const changes of await fc.sample(fc.array(change, { minLength: 80, maxLength: 80 }), {
     seed: 1,
     numRuns: 2,
   })) {
@@ -52,7 +52,7 @@ test.each([
   }
 })
 
-test('no two nodes of a graph overlap, and without a cycle every edge runs to the right', () => {
+test('no two nodes of a graph overlap, and without a cycle every edge runs to the right', async () => {
   const edges = fc.array(fc.tuple(fc.nat(12), fc.nat(12)), { maxLength: 25 })
   const property = fc.property(edges, fc.boolean(), (all, acyclic) => {
     const chosen = all.filter(([from, to]) => !acyclic || from < to).map((edge) => edge.map(String))
@@ -66,14 +66,14 @@ test('no two nodes of a graph overlap, and without a cycle every edge runs to th
     if (acyclic)
       expect(chosen.every(([from, to]) => spots.get(from).column < spots.get(to).column)).toBe(true)
   })
-  fc.assert(property, { seed: 1, numRuns: 200 })
+  await fc.assert(property, { seed: 1, numRuns: 200 })
 })
 
-test('JSON is indented with every digit kept', () => {
+test('JSON is indented with every digit kept', async () => {
   expect(indented('{"id":9007199254740993}')).toBe('{\n  "id": 9007199254740993\n}')
   const property = fc.property(
     fc.jsonValue(),
     (value) => indented(JSON.stringify(value)) === JSON.stringify(value, null, 2),
   )
-  fc.assert(property, { seed: 1 })
+  await fc.assert(property, { seed: 1 })
 })

@@ -1,4 +1,4 @@
-// Installs Weir as a user would, in temporary folders, and runs a job from each installation on each Node.
+// Installs Weir as a user would, in temporary folders, and runs a job from each installation.
 // It needs git and the npm registry. Run it with `npm run test:install`.
 import assert from 'node:assert/strict'
 import { exec } from 'node:child_process'
@@ -13,12 +13,11 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { tmpdir } from 'node:os'
-import { delimiter, dirname, join } from 'node:path'
+import { join } from 'node:path'
 import { fileURLToPath, pathToFileURL } from 'node:url'
 import { promisify } from 'node:util'
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url))
-const NODES = [20, 24]
 const BALANCES = { ada: { cents: 700, overdrawn: false }, bo: { cents: 150, overdrawn: true } }
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'weir-install-')))
@@ -45,7 +44,7 @@ async function sh(cwd, command, env = {}) {
   try {
     return (await promisify(exec)(command, { cwd, env: { ...ENV, ...env }, timeout: 900_000 })).stdout.trim()
   } catch (error) {
-    throw new Error(`In ${cwd}: ${error.message}${error.stdout}`)
+    throw new Error(`In ${cwd}: ${error.message}${error.stdout}`, { cause: error })
   }
 }
 
@@ -63,19 +62,6 @@ async function makeClone() {
   )
 }
 
-/** The environment in which `node` is that major version. */
-async function nodeOf(major) {
-  let binary = process.execPath
-  if (!process.version.startsWith(`v${major}.`)) {
-    const folder = join(scratch, `node-${major}`)
-    await sh(folder, `npm init -y && npm install node@${major}`)
-    binary = join(folder, 'node_modules/node/bin/node')
-  }
-  const env = { PATH: dirname(binary) + delimiter + process.env.PATH }
-  assert.match(await sh(scratch, 'node --version', env), new RegExp(`^v${major}\\.`))
-  return { major, env }
-}
-
 /** Runs the example on fresh data, and compares its table. */
 async function runsJob(project, env, weir = 'node_modules/.bin/weir') {
   env = { ...env, WEIR_DATA: mkdtempSync(join(scratch, 'data-')) }
@@ -86,7 +72,7 @@ async function runsJob(project, env, weir = 'node_modules/.bin/weir') {
   assert.deepEqual(Object.fromEntries(rows.map(({ key, value }) => [key, value])), BALANCES)
 }
 
-async function checkProject(name, type, source, nodes) {
+async function checkProject(name, type, source) {
   const project = join(scratch, name)
   await sh(project, `npm init -y && npm pkg set type=${type} && npm install ${source}`)
   const dependency = manifestIn(project).dependencies[manifest.name]
@@ -124,17 +110,13 @@ async function checkProject(name, type, source, nodes) {
   await sh(project, 'node_modules/.bin/tsc && npm test')
   passed(`${name}, ${type}: installs, compiles and passes its test`)
 
-  for (const { major, env } of await nodes) {
-    const counts = (await sh(project, 'node dist/test/entries.js', env)).split('\n')
-    assert.equal(counts.filter((count) => count > 0).length, entries.length)
-    await runsJob(project, env)
-    passed(`${name}, ${type}, Node ${major}: loads every entry, and runs TypeScript`)
-  }
+  const counts = (await sh(project, 'node dist/test/entries.js')).split('\n')
+  assert.equal(counts.filter((count) => count > 0).length, entries.length)
+  await runsJob(project, {})
+  passed(`${name}, ${type}: loads every entry, and runs TypeScript`)
   await sh(project, 'rm -r jobs schemas weir.config.ts')
-  for (const { major, env } of await nodes) {
-    await runsJob(project, { ...env, WEIR_COMPILED: 'dist' })
-    passed(`${name}, ${type}, Node ${major}: runs compiled output`)
-  }
+  await runsJob(project, { WEIR_COMPILED: 'dist' })
+  passed(`${name}, ${type}: runs compiled output`)
 
   const next = join(scratch, `${name}-next`)
   await sh(next, `../${name}/node_modules/.bin/weir init --no-install`)
@@ -156,14 +138,12 @@ async function checkTwoCopies() {
 
 try {
   await makeClone()
-  const nodes = Promise.all(NODES.map(nodeOf))
   const packed = sh(clone, 'npm ci && npm pack --pack-destination ..')
   const tarball = `../${manifest.name}-${manifest.version}.tgz`
   const outcomes = await Promise.allSettled([
-    nodes,
-    packed.then(() => checkProject('tarball', 'module', tarball, nodes)),
-    packed.then(() => checkProject('path', 'commonjs', '../weir rxjs', nodes)),
-    checkProject('git', 'commonjs', `git+${pathToFileURL(clone)}`, nodes),
+    packed.then(() => checkProject('tarball', 'module', tarball)),
+    packed.then(() => checkProject('path', 'commonjs', '../weir rxjs')),
+    checkProject('git', 'commonjs', `git+${pathToFileURL(clone)}`),
   ])
   const failures = outcomes.flatMap((outcome) => (outcome.status === 'rejected' ? [outcome.reason] : []))
   for (const failure of new Set(failures)) console.error(failure)

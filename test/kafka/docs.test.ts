@@ -12,8 +12,8 @@ const INSIDE_RUN =
   'const { checkouts, kitchenReplies, menus, orders, orderStatus, paymentReplies, payments, restaurants, v1, v2 } = sources;'
 // With no `weir-source` condition, `weir-streams` is the built package, as users get it.
 const OPTIONS = {
-  target: ts.ScriptTarget.ES2023,
-  lib: ['lib.es2023.d.ts'],
+  target: ts.ScriptTarget.ES2025,
+  lib: ['lib.es2025.d.ts'],
   module: ts.ModuleKind.NodeNext,
   moduleDetection: ts.ModuleDetectionKind.Force,
   types: ['node'],

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { aggregate, rekey } from 'weir-streams'
 import { testJob } from 'weir-streams/testing'
@@ -46,7 +46,7 @@ test('equals a simple model, and no backlog or forwarding makes an event late', 
     maxLength: 20,
   })
   await fc.assert(
-    fc.asyncProperty(events, fc.constantFrom(5, 2, 1), choices, async (list, hop, chance) => {
+    fc.property(events, fc.constantFrom(5, 2, 1), choices, async (list, hop, chance) => {
       const expected = {}
       for (const [, key, time] of list) {
         for (let start = 0; start * MINUTE <= time; start += hop) {

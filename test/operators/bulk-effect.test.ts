@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { map } from 'rxjs'
 import { expect, test } from 'vitest'
 import { bulkEffect, foldInto } from 'weir-streams'
@@ -96,7 +96,7 @@ test.each([
 
 test("under restarts and failures every item is written, and each key's first come in order", () =>
   fc.assert(
-    fc.asyncProperty(fc.array(keys, { maxLength: 20, size: 'max' }), choices, async (list, chance) => {
+    fc.property(fc.array(keys, { maxLength: 20, size: 'max' }), choices, async (list, chance) => {
       const written = new Set<string>()
       let tries = 0
       const write = (items) => (++tries % 3 === 0 ? null.oops : items.forEach((item) => written.add(item)))

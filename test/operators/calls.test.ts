@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { map, merge } from 'rxjs'
 import { describe, expect, test } from 'vitest'
 import { effect, enrich, foldInto, inVersionOrder, job } from 'weir-streams'
@@ -90,7 +90,7 @@ describe('enrich', () => {
 
   test('equals a simple model under slow and failing calls, barriers and restarts', async () => {
     await fc.assert(
-      fc.asyncProperty(numbered, choices, async (events, chance) => {
+      fc.property(numbered, choices, async (events, chance) => {
         const failed = new Set()
         const read = async ({ version }) => {
           await ticks((version * 7) % 5)
@@ -222,7 +222,7 @@ describe('effect', () => {
 
   test('reaches each message at least once, in order, under one key and sequence, through restarts', async () => {
     await fc.assert(
-      fc.asyncProperty(numbered, choices, async (events, chance) => {
+      fc.property(numbered, choices, async (events, chance) => {
         const received = new Map()
         const write = async ({ value }, { idempotencyKey, sequence }) => {
           expect(received.get(idempotencyKey) ?? { value, sequence }).toEqual({ value, sequence })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import { dedupe, dropStale, foldInto, inVersionOrder, job, rekey, table } from 'weir-streams'
 import { testJob } from 'weir-streams/testing'
@@ -28,7 +28,7 @@ const tracing = (...operators) => jobOf(() => [...operators, foldInto(traces, tr
 describe('dropStale', () => {
   test('equals a simple model', async () => {
     await fc.assert(
-      fc.asyncProperty(events, choices, async (list, chance) => {
+      fc.property(events, choices, async (list, chance) => {
         const highest = {}
         const fresh = list.filter(
           ({ key, version }) => version > (highest[key] ?? -1) && ((highest[key] = version), true),
@@ -63,7 +63,7 @@ describe('dropStale', () => {
 describe('dedupe', () => {
   test('equals a simple model', async () => {
     await fc.assert(
-      fc.asyncProperty(events, choices, async (list, chance) => {
+      fc.property(events, choices, async (list, chance) => {
         const firsts = list.filter(
           (value, at) => list.findIndex(({ event_id }) => event_id === value.event_id) === at,
         )
@@ -78,7 +78,7 @@ describe('dedupe', () => {
   test('with `by`, lets one message of each id through across keys, each key in order', async () => {
     const deduping = tracing(dedupe({ within: '1h', by: ({ version }) => version }))
     await fc.assert(
-      fc.asyncProperty(events, choices, async (list, chance) => {
+      fc.property(events, choices, async (list, chance) => {
         const rows = seen(await disturbed(deduping, sends(list), chance))
         const passed = Object.values(rows).flatMap((row) => row.split(' '))
         expect(passed.sort()).toEqual([...new Set(list.map(({ text }) => text))].sort())
@@ -125,7 +125,7 @@ describe('rekey', () => {
   test('counts by the new key exactly once, wherever the records are', async () => {
     const counting = jobOf(() => [rekey(({ version }) => version), foldInto(counts, count)])
     await fc.assert(
-      fc.asyncProperty(events, choices, async (list, chance) => {
+      fc.property(events, choices, async (list, chance) => {
         const expected = list.reduce(
           (rows, { version }) => ({ ...rows, [version]: (rows[version] ?? 0) + 1 }),
           {},

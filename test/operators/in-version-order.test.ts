@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { filter, map, merge } from 'rxjs'
 import { describe, expect, test, vi } from 'vitest'
 import { foldInto, inVersionOrder, job, table } from 'weir-streams'
@@ -179,10 +179,10 @@ test('gives the sequential result under any order, repeats, partitioning, barrie
     .chain((repeats) =>
       fc.shuffledSubarray([...history, ...repeats], { minLength: history.length + repeats.length }),
     )
-  const choices = fc.infiniteStream(fc.nat(11))
+  const choices = fc.iterator(fc.nat(11), { minLength: Infinity })
   const odd = filter(({ version }) => version % 2 === 1)
   await fc.assert(
-    fc.asyncProperty(arrivals, choices, fc.boolean(), async (events, stream, filtered) => {
+    fc.property(arrivals, choices, fc.boolean(), async (events, stream, filtered) => {
       const choose = () => stream.next().value
       const t = await testJob(ordering({}, ...(filtered ? [odd] : [])), {
         inputPartitions: { left: 2, right: 5 },

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { map } from 'rxjs'
 import { describe, expect, test, vi } from 'vitest'
 import { foldInto, join, table } from 'weir-streams'
@@ -121,7 +121,7 @@ test('equals a simple model under any interleaving, repeats, barriers and restar
   })
   const rights = fc.shuffledSubarray([...allRows, ...allRows], { minLength: 2 * allRows.length })
   await fc.assert(
-    fc.asyncProperty(lefts, rights, choices, async (wanted, rowEvents, chance) => {
+    fc.property(lefts, rights, choices, async (wanted, rowEvents, chance) => {
       const events = wanted.map((fields) => event(...fields))
       const queues = [events.map((value) => [left, value]), rowEvents.map((value) => [right, value])]
       const steps = []
@@ -139,7 +139,7 @@ test('equals a simple model under any interleaving, repeats, barriers and restar
 test('the latest row wins, wherever and whenever the rows arrive', async () => {
   const versions = fc.array(fc.integer({ min: 1, max: 9 }), { minLength: 1 })
   await fc.assert(
-    fc.asyncProperty(versions, choices, async (sent, chance) => {
+    fc.property(versions, choices, async (sent, chance) => {
       const steps = [...sent.map((n) => [rows, event('x', n, `v${n}`)]), '1s', [left, event('a', 1, 'x')]]
       const t = await disturbed(joining({ on }, rows), steps, chance, { scatter: true })
       expect(seen(t)).toEqual({ a: `x=v${Math.max(...sent)}` })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { filter, mergeMap } from 'rxjs'
 import { describe, expect, test } from 'vitest'
 import { avro, branch, dedupe, foldInto, perKey, publishTo, topic } from 'weir-streams'
@@ -77,7 +77,7 @@ describe('perKey', () => {
   test('equals a simple model, with the same ids in every run', async () => {
     const steps = fc.array(fc.oneof(keys, fc.constantFrom(3, 7, 10)), { maxLength: 20, size: 'max' })
     await fc.assert(
-      fc.asyncProperty(steps, choices, async (list, chance) => {
+      fc.property(steps, choices, async (list, chance) => {
         const open = new Map()
         const expected = []
         let now = 0

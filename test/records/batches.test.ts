@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { BadRecord } from '../../src/base/errors.js'
 import { BATCH, openBatch, readInt64, writeInt64 } from '../../src/records/batch.js'
@@ -33,7 +33,7 @@ function bodyOf(each) {
   return body.written()
 }
 
-it('reads back what a reused writer wrote, in batches with true headers and within the limit', () => {
+it('reads back what a reused writer wrote, in batches with true headers and within the limit', async () => {
   const rounds = fc.array(fc.array(record, { maxLength: 20 }), { maxLength: 3 })
   const property = fc.property(
     rounds,
@@ -61,17 +61,17 @@ it('reads back what a reused writer wrote, in batches with true headers and with
       }
     },
   )
-  fc.assert(property, { seed: 2, numRuns: 60 })
+  await fc.assert(property, { seed: 2, numRuns: 60 })
 })
 
-it('reads a body that was kept apart, and refuses one that is cut short', () => {
+it('reads a body that was kept apart, and refuses one that is cut short', async () => {
   const property = fc.property(record, (each) => {
     const body = bodyOf(each)
     const read = (end) => new RecordCursor().openBody(body, 0, end, 9, each.timestamp).record()
     expect(read(body.length)).toEqual({ ...each, offset: 9 })
     expect(() => read(body.length - 1)).toThrow(BadRecord)
   })
-  fc.assert(property, { seed: 3 })
+  await fc.assert(property, { seed: 3 })
 })
 
 it("gives every record the broker's time when the batch says so", () => {

@@ -1,7 +1,7 @@
 // For a longer round with new inputs: FUZZ_SECONDS=60 npx vitest run --project local test/records/fuzz.test.ts
 import zlib from 'node:zlib'
 import { crc32 } from '@node-rs/crc32'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { compressFrameSync } from 'lz4-napi'
 import { compressSync } from 'snappy'
 import { expect, test } from 'vitest'
@@ -17,7 +17,7 @@ import { ByteWriter } from '../../src/records/byte-writer.js'
 import { gunzip, unlz4, unsnappy, unzstd } from '../../src/records/decompress.js'
 import { writeField, writeText } from '../../src/records/fields.js'
 import { RecordCursor } from '../../src/records/record-cursor.js'
-import { rawZstd, stored } from './stored.js'
+import { stored } from './stored.js'
 
 const TEXT = Buffer.from(Array.from({ length: 60 }, (_, at) => `order-${at * at} is placed`).join())
 /** TEXT through `zstd -19`. */
@@ -28,11 +28,11 @@ const ZSTD = Buffer.from(
 
 const seconds = Number(process.env.FUZZ_SECONDS ?? 0)
 const ROUND = seconds
-  ? { numRuns: Infinity, interruptAfterTimeLimit: seconds * 1000 }
+  ? { numRuns: Infinity, plugins: [fc.interruptAfterTimeLimit(seconds * 1000)] }
   : { seed: 7, numRuns: 300 }
 
 function fuzz(name, arbitraries, check) {
-  const property = fc.asyncProperty(...arbitraries, async (...inputs) => void (await check(...inputs)))
+  const property = fc.property(...arbitraries, async (...inputs) => void (await check(...inputs)))
   test(name, { timeout: (seconds + 30) * 1000 }, () => fc.assert(property, ROUND))
 }
 
@@ -94,7 +94,7 @@ fuzz('the records of a batch', [damage], async (edits) => {
   if (edits.length === 0) expect(found).toEqual(numbered(0))
 })
 
-const BODIES = [undefined, zlib.gzipSync, xerial, compressFrameSync, rawZstd]
+const BODIES = [undefined, zlib.gzipSync, xerial, compressFrameSync, zlib.zstdCompressSync]
 const from = { topic: 'orders', partition: 0, offset: 0 }
 
 fuzz('a fetch reply', [damage, fc.nat(4), fc.nat(200)], async (edits, attributes, kept) => {
@@ -136,6 +136,10 @@ const FRAMED = [
   [unlz4, compressFrameSync(TEXT)],
   [unlz4, compressFrameSync(TEXT, { blockChecksums: true, contentChecksum: true })],
   [unzstd, ZSTD],
+  [
+    unzstd,
+    Buffer.concat([TEXT.subarray(0, 99), TEXT.subarray(99)].map((part) => zlib.zstdCompressSync(part))),
+  ],
 ]
 
 fuzz('compressed bytes', [damage, fc.constantFrom(...FRAMED)], async (edits, [expand, bytes]) => {
@@ -148,7 +152,7 @@ const SCHEMA = { type: 'map', values: ['null', 'string'] }
 const BLOCKS = {
   null: (bytes) => bytes,
   deflate: zlib.deflateRawSync,
-  zstandard: rawZstd,
+  zstandard: zlib.zstdCompressSync,
   snappy(bytes) {
     const checksum = Buffer.alloc(4)
     checksum.writeUInt32BE(crc32(bytes))

@@ -25,10 +25,3 @@ export function stored(
   batch.writeUInt32BE(crc32c(batch.subarray(BATCH.attributes)), BATCH.crc)
   return batch
 }
-
-/** A zstd frame of one block that is not compressed. Node 20 cannot write any other. */
-export function rawZstd(bytes) {
-  const header = Buffer.from('28b52ffd0038000000', 'hex')
-  header.writeUIntLE((bytes.length << 3) | 1, 6, 3)
-  return Buffer.concat([header, bytes])
-}

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { BadRecord } from '../../src/base/errors.js'
 import { ByteReader } from '../../src/records/byte-reader.js'
@@ -30,23 +30,23 @@ const anyWidth = fc
   .tuple(fc.maxSafeInteger(), fc.nat(53))
   .map(([value, shift]) => Math.floor(value / 2 ** shift))
 
-it('writes and reads every safe integer as exact arithmetic does', () => {
+it('writes and reads every safe integer as exact arithmetic does', async () => {
   const agrees = (value) => written(value).equals(reference(BigInt(value))) && read(written(value)) === value
   expect(edges.filter((value) => !agrees(value))).toEqual([])
-  fc.assert(fc.property(anyWidth, agrees), options)
+  await fc.assert(fc.property(anyWidth, agrees), options)
 })
 
-it('never passes off a larger number as a safe one', () => {
+it('never passes off a larger number as a safe one', async () => {
   const unsafe = fc.oneof(fc.bigInt(2n ** 53n, 2n ** 63n - 1n), fc.bigInt(-(2n ** 63n), -(2n ** 53n)))
-  fc.assert(
+  await fc.assert(
     fc.property(unsafe, (value) => !Number.isSafeInteger(read(reference(value)))),
     options,
   )
 })
 
-it('knows the size of every 32-bit number', () => {
+it('knows the size of every 32-bit number', async () => {
   const int32 = fc.oneof(fc.integer(), fc.constantFrom(...edges.filter((value) => (value | 0) === value)))
-  fc.assert(
+  await fc.assert(
     fc.property(int32, (value) => varintSize(value) === written(value).length),
     options,
   )
@@ -57,12 +57,12 @@ it('refuses a number that is cut short or too long', () => {
   expect(() => read(Buffer.from([...Array(10).fill(0x80), 0]))).toThrow('longer than 10 bytes')
 })
 
-it('writes text as Buffer does', () => {
+it('writes text as Buffer does', async () => {
   const agrees = (texts) => {
     const out = new ByteWriter(1)
     for (const text of texts) out.text(text)
     return out.written().equals(Buffer.from(texts.join('')))
   }
   const text = fc.oneof(fc.string({ maxLength: 100, size: 'max' }), fc.string({ unit: 'binary' }))
-  fc.assert(fc.property(fc.array(text), agrees), { seed: 1 })
+  await fc.assert(fc.property(fc.array(text), agrees), { seed: 1 })
 })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { foldInto, job, join, rekey } from 'weir-streams'
 import { planRewind, rewind } from '../../src/admin/rewind.js'
@@ -125,6 +125,6 @@ test('whatever is in flight, a rewind keeps just what was folded before its cut,
     w.kill()
   }
 
-  await fc.assert(fc.asyncProperty(steps, holds), { seed: 1, numRuns: 50 })
+  await fc.assert(fc.property(steps, holds), { seed: 1, numRuns: 50 })
   expect(partlyUndone).toBeGreaterThan(5)
 })

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { stands } from '../../src/history/timeline.js'
 import { TEXT } from '../../src/operators/formats.js'
@@ -7,7 +7,7 @@ import { State } from '../../src/state/state.js'
 import { OwnStore } from '../../src/state/store.js'
 import { openUndoRecord } from '../../src/state/undo-log.js'
 
-test('what stands is what a list of deeds holds, if each rewind takes up an earlier copy of the list', () => {
+test('what stands is what a list of deeds holds, if each rewind takes up an earlier copy of the list', async () => {
   const steps = fc.array(
     fc.oneof(fc.constantFrom('do', 'start'), fc.record({ to: fc.nat(), offset: fc.option(fc.nat(9)) })),
     { maxLength: 30 },
@@ -32,10 +32,10 @@ test('what stands is what a list of deeds holds, if each rewind takes up an earl
       expect(all.filter((deed) => stands(timeline, deed))).toEqual(standing)
     })
   }
-  fc.assert(fc.property(steps, holds), { seed: 1, numRuns: 300 })
+  await fc.assert(fc.property(steps, holds), { seed: 1, numRuns: 300 })
 })
 
-test('the undo log holds what each changed key had at the mark, once, however large the values', () => {
+test('the undo log holds what each changed key had at the mark, once, however large the values', async () => {
   const text = fc.oneof(fc.string(), fc.constant('x'.repeat(150_000)))
   const changes = fc.array(fc.tuple(fc.constantFrom('', 'a', 'b', 'c', 'ключ'), fc.option(text)))
   const holds = (before, after) => {
@@ -65,5 +65,5 @@ test('the undo log holds what each changed key had at the mark, once, however la
     )
     expect(entries.sort()).toEqual([...changed].map((key) => [key, atMark.get(key) ?? null]).sort())
   }
-  fc.assert(fc.property(changes, changes, holds), { seed: 1, numRuns: 60 })
+  await fc.assert(fc.property(changes, changes, holds), { seed: 1, numRuns: 60 })
 })

@@ -1,16 +1,16 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { assignStandbys, assignTasks } from '../../src/runner/assignor.js'
 
 const range = (count) => [...Array(count).keys()]
 
-test('gives each task to one member, evenly, and moves no more than evenness needs', () => {
+test('gives each task to one member, evenly, and moves no more than evenness needs', async () => {
   const group = fc
     .integer({ min: 1, max: 7 })
     .chain((members) =>
       fc.tuple(fc.constant(members), fc.array(fc.nat(members), { maxLength: 24, size: 'max' })),
     )
-  fc.assert(
+  await fc.assert(
     fc.property(group, ([members, owners]) => {
       const tasks = range(owners.length)
       const claimants = range(members).map((id) => ({
@@ -41,8 +41,8 @@ test('sends a task that must move to the member that has its state', () => {
   expect(Object.fromEntries(shares)).toEqual({ a: [0, 3], b: [1, 2] })
 })
 
-test('whichever member dies, its tasks go to their standbys and no other moves; and standbys stay put', () => {
-  fc.assert(
+test('whichever member dies, its tasks go to their standbys and no other moves; and standbys stay put', async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 2, max: 6 }), fc.nat(24), fc.nat(), (members, count, victim) => {
       const tasks = range(count)
       const fresh = range(members).map((id) => ({ id: `m${id}`, owned: [], followed: [], saved: [] }))

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { bufferTime, concatMap, merge, mergeAll, mergeMap, tap } from 'rxjs'
 import { describe, expect, test } from 'vitest'
 import { foldInto, job } from 'weir-streams'
@@ -144,7 +144,7 @@ describe.each(Object.entries(CHECKERS))('with %s', (_, checker) => {
     const failures = fc.constantFrom(0, 0, 1, 2, Infinity)
     const plans = fc.array(fc.tuple(fc.constantFrom('a', 'b', 'c'), failures), { maxLength: 15 })
     await fc.assert(
-      fc.asyncProperty(plans, choices, async (plan, chance) => {
+      fc.property(plans, choices, async (plan, chance) => {
         const remaining = plan.map(([, failures]) => failures)
         const check = ({ version }) => {
           if (remaining[version]-- > 0) throw new Error('not now')

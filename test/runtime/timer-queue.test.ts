@@ -1,10 +1,10 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { TimerQueue } from '../../src/runtime/timer-queue.js'
 
-test('fires the latest setting of each timer in order of time, and undoes changes', () => {
+test('fires the latest setting of each timer in order of time, and undoes changes', async () => {
   const changes = fc.array(fc.tuple(fc.nat(20), fc.option(fc.nat(50))), { maxLength: 80, size: 'max' })
-  fc.assert(
+  await fc.assert(
     fc.property(changes, changes, (kept, undone) => {
       const undos = []
       const queue = new TimerQueue((undo) => undos.push(undo))

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { advance } from '../../src/connectors/saga/machine.js'
 import { dueOf, rowOf } from '../../src/connectors/saga/progress.js'
@@ -110,7 +110,7 @@ function play(rules, moves) {
   return w
 }
 
-test('any order, repeat and delay of replies ends completed, or compensated in reverse', () => {
+test('any order, repeat and delay of replies ends completed, or compensated in reverse', async () => {
   const cases = fc.array(fc.boolean(), { minLength: 1, maxLength: 4 }).chain((undoable) => {
     const replies = repliesTo(rulesOf(undoable))
     const move = fc.oneof(
@@ -121,7 +121,7 @@ test('any order, repeat and delay of replies ends completed, or compensated in r
     return fc.tuple(fc.constant(undoable), fc.array(move, { maxLength: 24, size: 'max' }))
   })
   const endings = new Set()
-  fc.assert(
+  await fc.assert(
     fc.property(cases, ([undoable, moves]) => {
       const rules = rulesOf(undoable)
       const w = play(rules, moves)

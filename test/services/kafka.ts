@@ -112,7 +112,8 @@ export async function kafkaClassPath(version = KAFKA_VERSION): Promise<string> {
   const folder = await fetchArtifacts(`kafka-${version}`, [
     { id: `org.apache.kafka:kafka_2.13:${version}`, without },
     { id: `org.apache.kafka:kafka-tools:${version}`, without },
-    { id: 'org.slf4j:slf4j-simple:1.7.36' },
+    { id: 'org.slf4j:slf4j-api:2.0.20' },
+    { id: 'org.slf4j:slf4j-simple:2.0.20' },
   ])
   return join(folder, '*')
 }

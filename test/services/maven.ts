@@ -46,7 +46,7 @@ export function fetchArtifacts(
     await writeFile(join(folder, 'pom.xml'), pom)
     // Maven 3 does not lock its local repository against other processes, so each fetch has its own.
     const repository = join(folder, 'repository')
-    const goal = 'org.apache.maven.plugins:maven-dependency-plugin:2.8:copy-dependencies'
+    const goal = 'org.apache.maven.plugins:maven-dependency-plugin:3.11.0:copy-dependencies'
     await run('mvn', ['-B', '-q', `-Dmaven.repo.local=${repository}`, '-DoutputDirectory=.', goal], {
       cwd: folder,
     })

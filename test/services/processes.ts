@@ -86,7 +86,6 @@ function afterThisProcess(script: string, argument: string): () => void {
 const explainMissing = (command: string) => (error: NodeJS.ErrnoException) => {
   if (error.code !== 'ENOENT') throw error
   throw new Error(
-    `${command} is not on the PATH. Running real Kafka needs a JDK (17 or later) and Maven. ` +
-      'Install them, for example with `apt-get install default-jdk-headless maven` or `brew install maven`.',
+    `${command} is not on the PATH. Running real Kafka needs a JDK (25 or later) and Maven 3.10.`,
   )
 }

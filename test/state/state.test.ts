@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
 import { openBatch } from '../../src/records/batch.js'
 import { BatchWriter } from '../../src/records/batch-writer.js'
@@ -55,7 +55,7 @@ test('memory, disk and changelog all agree with a Map, through undo, sweeps, evi
   )
   let run = 0
   await fc.assert(
-    fc.asyncProperty(fc.array(operation, { maxLength: 60, size: 'max' }), async (operations) => {
+    fc.property(fc.array(operation, { maxLength: 60, size: 'max' }), async (operations) => {
       const file = join(folder, `${run++}.mdb`)
       let state = new State(new Disk(file))
       let stores = storesOf(state)

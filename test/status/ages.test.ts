@@ -1,8 +1,8 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { Ages } from '../../src/operators/ages.js'
 
-test('knows the oldest, whatever the order of coming, going and asking', () => {
+test('knows the oldest, whatever the order of coming, going and asking', async () => {
   const time = fc.oneof(fc.nat(9000), fc.nat(2 ** 31))
   const steps = fc.array(fc.record({ add: fc.boolean(), time, ask: fc.boolean() }), {
     maxLength: 60,
@@ -20,5 +20,5 @@ test('knows the oldest, whatever the order of coming, going and asking', () => {
       if (ask) expect([ages.size, ages.oldest]).toEqual([times.length, oldest])
     }
   }
-  fc.assert(fc.property(steps, holds), { seed: 1 })
+  await fc.assert(fc.property(steps, holds), { seed: 1 })
 })

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { testJob } from 'weir-streams/testing'
 
 /** An arbitrary for `disturbed`'s third argument. It shrinks better than a seed. */
-export const choices = fc.infiniteStream(fc.nat(59))
+export const choices = fc.iterator(fc.nat(59), { minLength: Infinity })
 
 /**
  * Runs a job under random barriers, restarts (also in the middle of work) and misaligned partitions, and returns

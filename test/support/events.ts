@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { avro, job, table, topic } from 'weir-streams'
 
 const record = (name, fields) =>

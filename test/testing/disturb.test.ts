@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { foldInto, job } from 'weir-streams'
 import { choices, disturbed } from '../support/disturb.js'
@@ -13,7 +13,7 @@ const sends = [1, 2, 3, 4].flatMap((version) => ['a', 'b'].map((key) => [left, e
 
 test('disturbed() delivers each record once, and each key in order', () =>
   fc.assert(
-    fc.asyncProperty(fc.oneof(choices, fc.nat()), async (chance) => {
+    fc.property(fc.oneof(choices, fc.nat()), async (chance) => {
       const t = await disturbed(tracing, [...sends, '1s'], chance)
       expect(seen(t)).toEqual({ a: '1 2 3 4', b: '1 2 3 4' })
     }),

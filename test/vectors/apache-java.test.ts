@@ -1,7 +1,7 @@
 // Apache's Java Avro as the judge of values: what it reads from Weir's bytes, and what Weir reads from its own.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { beforeAll, expect, test } from 'vitest'
 import { readFramed, writeFramed } from '../../src/avro/framing.js'
 import { stringifyJson } from '../../src/avro/json-text.js'
@@ -18,15 +18,17 @@ const ROOT = '../shared/vectors'
 const [OURS, THEIRS] = [40, 20]
 const textOf = (file) => readFileSync(join(ROOT, file), 'utf8')
 
-function task(name, writer, reader) {
+const task = (name, writer, reader) => ({ name, writer, reader })
+
+async function samplesOf(writer) {
   const type = parseType(writer)
-  const values = fc.sample(valuesOf(type), { seed: 7, numRuns: OURS })
+  const values = await fc.sample(valuesOf(type), { seed: 7, numRuns: OURS })
   const bodies = values.map((value) => {
     const out = new ByteWriter()
     writeFramed(type, 0, value, out)
     return out.written().toString('hex', 5)
   })
-  return { name, writer, reader, values, bodies, answers: [] }
+  return { values, bodies, answers: [] }
 }
 
 const valid = JSON.parse(textOf('schemas-index.json')).filter((entry) => entry.apachePython === 'ok')
@@ -75,9 +77,9 @@ function untag(_, json) {
 }
 
 beforeAll(async () => {
-  // 1.12.0 reads an array of doubles as floats.
-  const jars = await fetchArtifacts('avro-1.12.1', [{ id: 'org.apache.avro:avro:1.12.1' }])
+  const jars = await fetchArtifacts('avro-1.12.2', [{ id: 'org.apache.avro:avro:1.12.2' }])
   const tasks = [...schemas, ...published, ...changes]
+  for (const one of tasks) Object.assign(one, await samplesOf(one.writer))
   const input = JSON.stringify(
     tasks.map(({ writer, reader, bodies }) => ({
       writer: stringifyJson(writer),

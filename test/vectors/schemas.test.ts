@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { parseJson, stringifyJson } from '../../src/avro/json-text.js'
 import { loadSchemaFiles } from '../../src/avro/schema-files.js'
@@ -19,7 +19,7 @@ test.each(valid)('$file round-trips random values', async (entry) => {
   expect(schemas).not.toEqual([])
   for (const { definition, type } of schemas) {
     const [writer, reader] = pair(definition)
-    const property = fc.asyncProperty(valuesOf(type), async (value) => {
+    const property = fc.property(valuesOf(type), async (value) => {
       expect(await decode(reader, await encode(writer, value))).toStrictEqual(value)
       expect(reader.fromJson(parseJson(stringifyJson(value)))).toStrictEqual(value)
     })
@@ -27,14 +27,14 @@ test.each(valid)('$file round-trips random values', async (entry) => {
   }
 })
 
-test('each gives types that compile and fit its values, alone and all together', () => {
+test('each gives types that compile and fit its values, alone and all together', async () => {
   expect(valid).toHaveLength(35)
   const files = { 'all.ts': generateTypes(ROOT, textsOf(valid.map(({ file }) => file))) }
-  valid.forEach((entry, number) => {
+  for (const [number, entry] of valid.entries()) {
     let text = generateTypes(ROOT, textsOf([entry.file, ...entry.needs]))
     for (const { type } of load(entry).filter(({ type }) => type.fields)) {
       const name = type.name.split('.').at(-1)
-      const samples = fc.sample(valuesOf(type, fc.maxSafeInteger()), { seed: 7, numRuns: 5 })
+      const samples = await fc.sample(valuesOf(type, fc.maxSafeInteger()), { seed: 7, numRuns: 5 })
       const source = JSON.stringify(samples, (_, one) => (typeof one === 'number' ? 0 : one)).replace(
         /\{"type":"Buffer","data":[^}]*\}/g,
         'Buffer.of()',
@@ -42,7 +42,7 @@ test('each gives types that compile and fit its values, alone and all together',
       text += `\nexport const ${name}Samples: ${name}[] = ${source}`
     }
     files[`${number}.ts`] = text
-  })
+  }
   const dir = folder(files)
   expect(compileErrors(Object.keys(files).map((name) => join(dir, name)))).toEqual([])
 })

@@ -36,7 +36,7 @@ const TOOL_FILES = {
   '.gitignore': 'node_modules/\ndist/\n.weir/\n',
   'tsconfig.json': `{
   "compilerOptions": {
-    "target": "ES2023",
+    "target": "ES2025",
     "module": "NodeNext",
     "types": ["node"],
     "strict": true,

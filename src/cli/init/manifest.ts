@@ -29,7 +29,10 @@ export function completeManifest(root: string, project: string): 'created' | 'ex
   scripts.test ??= 'vitest run --dir test'
   need('dependencies', 'rxjs')
   need('dependencies', 'weir-streams', originOf(root, project))
-  for (const tool of ['@types/node', 'typescript', 'vitest']) need('devDependencies', tool)
+  need('devDependencies', '@types/node')
+  // Weir's own `typescript` is the older library that its linter needs.
+  need('devDependencies', 'typescript', ranges['@typescript/native']!.replace('npm:typescript@', ''))
+  need('devDependencies', 'vitest')
 
   if (JSON.stringify(manifest) === before) return 'kept'
   const indent = /^[ \t]+/m.exec(text)?.[0] ?? 2

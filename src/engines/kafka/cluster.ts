@@ -1,5 +1,4 @@
 import { Outage, WeirError } from '../../base/errors.js'
-import { groupBy } from '../../base/group-by.js'
 import type { TopicPartition } from '../../ports/engine.js'
 import { allDone, Busy, check, CODE, errorOf, gravest, nameOf } from './error-codes.js'
 import type { Request } from './network/kafkajs.js'
@@ -101,9 +100,9 @@ export class Cluster {
     work: (leader: Address, share: P[]) => Promise<T>,
   ): Promise<T[]> {
     const routes = await allDone(partitions.map(async (at) => ({ at, ...(await this.leaderOf(at)) })))
-    const shares = groupBy(routes, ({ address }) => formatAddress(address))
+    const shares = Map.groupBy(routes, ({ address }) => formatAddress(address))
     return allDone(
-      shares.map(async ([, routed]) => {
+      [...shares.values()].map(async (routed) => {
         const share = routed.map(({ at }) => at)
         try {
           return await work(routed[0]!.address, share)

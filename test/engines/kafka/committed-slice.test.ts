@@ -1,12 +1,12 @@
 import zlib from 'node:zlib'
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { compressFrameSync } from 'lz4-napi'
 import { compressSync } from 'snappy'
 import { describe, expect, it } from 'vitest'
 import { committedSlice, MAX_HEADERS } from '../../../src/engines/kafka/reading/committed-slice.js'
 import { eachRecord } from '../../../src/ports/read-range.js'
 import { BATCH } from '../../../src/records/batch.js'
-import { rawZstd, stored } from '../../records/stored.js'
+import { stored } from '../../records/stored.js'
 
 const at = { topic: 'orders', partition: 3 }
 const [TRANSACTIONAL, CONTROL] = [0x10, 0x20]
@@ -49,7 +49,7 @@ function play(steps) {
 const PRODUCERS = [0n, 2n ** 60n, 2n ** 60n + 1n]
 
 describe('a fetched partition', () => {
-  it('gives exactly the committed records, from any offset and wherever fetches are cut', () => {
+  it('gives exactly the committed records, from any offset and wherever fetches are cut', async () => {
     const action = fc.constantFrom('write', 'write', 'commit', 'abort', 'plain')
     const steps = fc.array(fc.tuple(fc.constantFrom(...PRODUCERS), action), { maxLength: 40, size: 'max' })
     const property = fc.property(steps, fc.nat(40), fc.nat(900), (steps, from, extraBytes) => {
@@ -66,7 +66,7 @@ describe('a fetched partition', () => {
       }
       expect(seen).toEqual(log.committed.filter((offset) => offset >= from).sort((a, b) => a - b))
     })
-    fc.assert(property, { seed: 12, numRuns: 300 })
+    await fc.assert(property, { seed: 12, numRuns: 300 })
   })
 
   it('moves past empty batches, gaps and a compacted tail', () => {
@@ -108,7 +108,7 @@ describe('compressed batches', () => {
       Buffer.concat([bytes.subarray(0, 5), bytes.subarray(5)].map((part) => compress(part)))
     for (const [attributes, compress] of [
       [3, compressFrameSync],
-      [4, rawZstd],
+      [4, zlib.zstdCompressSync],
     ])
       expect(read([stored(0, ['a', 'b'], { attributes, body: inTwo(compress) })]).values).toEqual(['a', 'b'])
   })

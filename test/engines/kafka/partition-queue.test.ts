@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { Outage } from '../../../src/base/errors.js'
 import { drain, PartitionQueue } from '../../../src/engines/kafka/writing/partition-queue.js'
@@ -27,7 +27,7 @@ describe('producing', () => {
   it('stores each batch once and in order, whatever fails, and across the wrap of sequence numbers', async () => {
     const counts = fc.array(fc.integer({ min: 1, max: 9 }), { maxLength: 20, size: 'max' })
     const fault = fc.constantFrom('none', 'none', 'none', 'none', 'refused', 'storedAnyway', 'replyLost')
-    const property = fc.asyncProperty(
+    const property = fc.property(
       fc.array(counts, { minLength: 1, maxLength: 3 }),
       fc.array(fault, { maxLength: 80, size: 'max' }),
       fc.constantFrom(0, 2 ** 31 - 20),

@@ -1,4 +1,4 @@
-import fc from 'fast-check'
+import * as fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
 import { FrameReader, NotKafka } from '../../../src/engines/kafka/network/socket.js'
 import { WireReader, WireWriter } from '../../../src/engines/kafka/network/wire.js'
@@ -6,7 +6,7 @@ import { WireReader, WireWriter } from '../../../src/engines/kafka/network/wire.
 const seeded = { seed: 7, numRuns: 100 }
 
 describe('the flexible encoding', () => {
-  it('reads back what was written', () => {
+  it('reads back what was written', async () => {
     const item = fc.record({
       text: fc.string({ unit: 'grapheme', maxLength: 200, size: 'max' }),
       offset: fc.maxSafeInteger(),
@@ -29,7 +29,7 @@ describe('the flexible encoding', () => {
       })
       expect(reply.structs(read)).toEqual(items)
     })
-    fc.assert(property, seeded)
+    await fc.assert(property, seeded)
   })
 
   it('hands attached bytes on without a copy', () => {
@@ -59,7 +59,7 @@ describe('frames', () => {
     return frames
   }
 
-  it('come out whole, however the stream is cut', () => {
+  it('come out whole, however the stream is cut', async () => {
     const size = fc.oneof(fc.integer({ min: 4, max: 20 }), fc.integer({ min: 4, max: 40_000 }))
     const reads = fc.array(fc.constantFrom(1, 2, 3, 5, 30, 70_000), { minLength: 1 })
     const property = fc.property(fc.array(size, { maxLength: 6 }), reads, (sizes, reads) => {
@@ -67,7 +67,7 @@ describe('frames', () => {
       const stream = frames.flatMap((frame) => [...new WireWriter().int32(frame.length).chunks(), frame])
       expect(feed(Buffer.concat(stream), reads).map(String)).toEqual(frames.map(String))
     })
-    fc.assert(property, seeded)
+    await fc.assert(property, seeded)
   })
 
   it('are not made of another protocol', () => {

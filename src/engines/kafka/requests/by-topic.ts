@@ -1,4 +1,3 @@
-import { groupBy } from '../../../base/group-by.js'
 import type { TopicPartition } from '../../../ports/engine.js'
 import type { WireReader, WireWriter } from '../network/wire.js'
 
@@ -18,7 +17,7 @@ export function byPartition<T extends TopicPartition>(items: readonly T[]): Map<
 
 /** Nests partitions under their topics, as requests do. A request must not name one twice. */
 export function byTopic<T extends TopicPartition>(items: readonly T[]): [topic: string, items: T[]][] {
-  return groupBy(byPartition(items).values(), ({ topic }) => topic)
+  return [...Map.groupBy(byPartition(items).values(), ({ topic }) => topic)]
 }
 
 export function numbersOf(items: readonly TopicPartition[]): number[] {
