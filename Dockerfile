@@ -8,7 +8,7 @@ RUN ln -s "$(node -p "path.join(require.resolve('weir-streams/package.json'), '.
 RUN if find schemas | grep -qE '[.](avsc|proto|schema.json)$'; then node weir schemas types; fi
 
 FROM node:26-slim
-ENV NODE_ENV=production WEIR_DATA=/data
+ENV NODE_ENV=production WEIR_DATA=/data NODE_COMPILE_CACHE=/data/code
 WORKDIR /app
 COPY --from=build /app .
 RUN install -d -o node -g node /data

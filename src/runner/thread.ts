@@ -35,6 +35,9 @@ export interface Crash {
 /** In `whereabouts`, for a thread that is not running a task. */
 export const NOWHERE = -1
 
+/** A quarter of Node's default, which is no faster and takes 40 MB more in each thread. */
+const YOUNG_HEAP_MB = 24
+
 /** What calls to a thread reject with once it has been terminated. */
 export class ThreadGone extends Error {}
 
@@ -55,6 +58,7 @@ export class Thread {
     this.worker = new Worker(new URL('runner/worker-main.js', CODE_FOLDER), {
       workerData: this.whereabouts,
       env: SHARE_ENV,
+      resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },
     })
     const crash = (what: string, stack = ''): void => {
       if (this.gone) return
