@@ -91,7 +91,8 @@ export const idle = race({
   },
   prepare: (track) =>
     whenUp(track, 1, forThrift(KEYS), async (live) => {
-      await sleep(track.scaled(20_000, 1000))
+      // Past the one time that V8 shrinks its heaps.
+      await sleep(track.scaled(45_000, 1000))
       const cores = await live.cores(track.scaled(30, 2))
       // A job that has died is idle too.
       await live.send(0.1)
