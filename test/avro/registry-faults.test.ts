@@ -47,6 +47,14 @@ test.each([
   await expectFailure(registry, name, message)
 })
 
+test('a retry that runs out of time does not hide what the registry answered', async () => {
+  let requests = 0
+  const onlyOnce = (_, response) => requests++ === 0 && response.writeHead(429).end()
+  const { registry } = await registryThat(onlyOnce, { timeoutMs: 2000 })
+  await expectFailure(registry, 'Outage', 'HTTP 429')
+  expect(requests).toBe(2)
+})
+
 test('a refused connection, or TLS to a plain port, is an outage', async () => {
   const { registry, server } = await registryThat(answer(200), { scheme: 'https' })
   await expectFailure(registry, 'Outage', 'does not speak TLS')

@@ -38,6 +38,9 @@ interface RawResponse {
 /** Each is stretched at random by up to as much again, so that writes which collided do not collide once more. */
 const RETRY_PAUSES_MS = [50, 100, 200]
 
+/** The time limit has passed. */
+class Late extends Outage {}
+
 export class RegistryClient {
   /** The URL without its credentials. */
   private readonly url: string
@@ -70,6 +73,7 @@ export class RegistryClient {
   async ask(send: (api: Api) => unknown): Promise<Answer> {
     const api = (this.api ??= this.createApi())
     const deadline = Date.now() + this.timeoutMs
+    let earlier: Outage | undefined
     for (let attempt = 0; ; attempt++) {
       try {
         let response = await this.sendBefore(deadline, () => send(api))
@@ -77,8 +81,11 @@ export class RegistryClient {
           response = await this.sendBefore(deadline, () => send(api))
         return this.interpret(response)
       } catch (error) {
+        // A retry has only what is left of the time, so what made it necessary is the cause.
+        if (error instanceof Late) throw earlier ?? error
         const pause = (RETRY_PAUSES_MS[attempt] ?? Infinity) * (1 + Math.random())
         if (!(error instanceof Outage) || Date.now() + pause >= deadline) throw error
+        earlier = error
         await sleep(pause)
       }
     }
@@ -107,7 +114,7 @@ export class RegistryClient {
     const late = new Promise<never>((_, reject) => {
       timer = setTimeout(() => {
         const within = `did not answer within ${this.timeoutMs / 1000} s`
-        reject(signed ? this.outage(within) : new Outage(`The registry.token function ${within}.`))
+        reject(signed ? this.outage(within, Late) : new Late(`The registry.token function ${within}.`))
         if (!signed) this.credentials.forget()
         // Others in flight are sent again.
         this.agent.destroy()
@@ -149,8 +156,8 @@ export class RegistryClient {
     )
   }
 
-  private outage(symptom: string): Outage {
-    return new Outage(
+  private outage(symptom: string, Kind = Outage): Outage {
+    return new Kind(
       `The schema registry at ${this.url} ${symptom}. Check that it is running, and WEIR_REGISTRY.`,
     )
   }
