@@ -9,12 +9,8 @@ const CHECKSUM_BYTES = 4
 const BEST_RATIO = 255
 
 class FrameReader extends ByteReader {
-  /** Little-endian, of up to four bytes. */
-  unsigned(size: number): number {
-    const start = this.skip(size)
-    let value = 0
-    for (let at = start + size - 1; at >= start; at--) value = value * 256 + this.bytes[at]!
-    return value
+  unsigned(size: 1 | 4): number {
+    return this.bytes.readUIntLE(this.skip(size), size)
   }
 }
 
